@@ -113,7 +113,7 @@ static seg_status add_terms(seg_context *context, seg_mean_field *field)
         const float gain = set_gains(kernel, field->classes, term);
         strength += kernel->normalization == SEG_NORMALIZE_NONE ? INFINITY : gain;
     }
-    field->drift = crf->coarse ? INFINITY : strength * drift_share;
+    field->drift = strength * drift_share;
     /* The second bound keeps many small labels from adding up. */
     field->cutoff =
         fminf(logf(fmaxf(strength / message_tolerance, 8.F * (float)classes + 64)), no_cutoff);
@@ -206,39 +206,12 @@ static seg_status spread_beliefs(seg_context *context, seg_mean_field *field)
     return SEG_OK;
 }
 
-/* What it allocates serves the update that follows. */
-static seg_status send_coarse_messages(seg_context *context, seg_mean_field *field)
-{
-    const seg_crf_coarse_term *coarse = field->crf->coarse;
-    const seg_coarse_kernels *kernels = SEG_PICK_VARIANT(seg_coarse_kernels);
-    const int columns = SEG_DIVIDE_UP(field->grid->width, coarse->cell);
-    const int rows = SEG_DIVIDE_UP(field->grid->height, coarse->cell);
-    const size_t column_bytes = (size_t)rows * field->classes * sizeof(float);
-    field->cell_means =
-        (seg_field){seg_allocate(context, columns, column_bytes), columns, rows, field->classes};
-    field->cell_messages = field->cell_means;
-    field->cell_messages.values = seg_allocate_zeroed(context, columns, column_bytes);
-    field->wide_messages = seg_allocate(
-        context, SEG_ROUND_UP((size_t)field->grid->width, SEG_MAX_LANES), column_bytes);
-    if (!field->cell_means.values || !field->cell_messages.values || !field->wide_messages) {
-        return SEG_NO_MEMORY;
-    }
-    SEG_TRY(seg_sweep(context, rows, kernels->average_cells, field));
-    SEG_TRY(coarse->send(context, coarse->data, &field->cell_means, &field->cell_messages));
-    return seg_sweep(context, rows, kernels->widen_messages, field);
-}
-
 static seg_status iterate(seg_context *context, seg_mean_field *field)
 {
-    const size_t mark = seg_arena_used(context->arena);
     SEG_TRY(spread_beliefs(context, field));
-    if (field->crf->coarse) {
-        SEG_TRY(send_coarse_messages(context, field));
-    }
     SEG_TRY(seg_sweep(context, field->grid->tiles, SEG_PICK_VARIANT(seg_update_kernels)->update,
                       field));
     field->bounded = field->watched != NULL;
-    seg_arena_rewind(context->arena, mark);
     return SEG_OK;
 }
 
@@ -314,8 +287,8 @@ static seg_status diverge(seg_context *context, seg_mean_field *field, double *d
 seg_status seg_crf_divergence(seg_context *context, const seg_crf *crf, double *divergence)
 {
     SEG_TRY(seg_crf_check(context, crf));
-    if (!crf->start || crf->coarse) {
-        return seg_fail(context, SEG_INVALID, "the divergence needs a start and no coarse term");
+    if (!crf->start) {
+        return seg_fail(context, SEG_INVALID, "the divergence needs a start");
     }
     const size_t mark = seg_arena_used(context->arena);
     const seg_grid grid = seg_crf_grid(crf);

@@ -50,17 +50,6 @@ typedef struct {
     const float *costs; /* one for each class, or for each pair */
 } seg_crf_kernel;
 
-/* Wide pairwise terms, computed by the caller on square cells. For images only. */
-typedef struct {
-    int cell; /* a side in pixels, a multiple of 4; the last cells may be partial */
-    /* Called on the context's thread once an iteration, with the mean of Q over each cell. It fills
-     * `messages`, of the same shape, with logits to add; they are interpolated between the cells'
-     * centres. What it allocates is freed when it returns. */
-    seg_status (*send)(seg_context *context, void *data, const seg_field *means,
-                       seg_field *messages);
-    void *data;
-} seg_crf_coarse_term;
-
 typedef struct seg_crf_filters seg_crf_filters;
 
 typedef struct {
@@ -71,9 +60,8 @@ typedef struct {
     int kernel_count;
     int iterations; /* 0 gives the resampled scores, with the bias */
 
-    const seg_scores *start;           /* optional: the Q that the first iteration reads */
-    const seg_crf_coarse_term *coarse; /* optional */
-    const seg_crf_filters *filters;    /* optional: from seg_crf_build_filters */
+    const seg_scores *start;        /* optional: the Q that the first iteration reads */
+    const seg_crf_filters *filters; /* optional: from seg_crf_build_filters */
 } seg_crf;
 
 /* The caller's buffers, row-major, each optional. */

@@ -55,9 +55,6 @@ typedef struct {
     uint8_t *rests; /* for each block, the iterations still to skip */
     float drift;
 
-    seg_field cell_means, cell_messages;
-    float *wide_messages; /* for each row of cells and each label, a row of the image's width */
-
     bool last;           /* the pass writes the result, not beliefs */
     double *divergences; /* for each tile */
 } seg_mean_field;
@@ -74,15 +71,7 @@ typedef struct {
     seg_task *update; /* by tile, once the lattices are spread */
 } seg_update_kernels;
 
-typedef struct {
-    seg_task *average_cells;  /* by row of cells */
-    seg_task *widen_messages; /* by row of cells */
-    /* Adds to a vector for each label. */
-    void (*add_messages)(const seg_mean_field *field, int column, int row, float *logits);
-} seg_coarse_kernels;
-
 SEG_DECLARE_VARIANTS(seg_score_kernels, seg_score_kernels);
 SEG_DECLARE_VARIANTS(seg_update_kernels, seg_update_kernels);
-SEG_DECLARE_VARIANTS(seg_coarse_kernels, seg_coarse_kernels);
 
 #endif

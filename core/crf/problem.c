@@ -126,12 +126,6 @@ seg_status seg_crf_check(seg_context *context, const seg_crf *crf)
                             seg_score_classes(crf->start), classes);
         }
     }
-    if (crf->coarse &&
-        (crf->depth > 1 || !is_side(crf->coarse->cell) || crf->coarse->cell % SEG_BLOCK_WIDTH)) {
-        return seg_fail(context, SEG_INVALID,
-                        "a coarse term needs an image, and cells of a multiple of %d pixels",
-                        SEG_BLOCK_WIDTH);
-    }
     return SEG_OK;
 }
 
@@ -139,7 +133,7 @@ seg_grid seg_crf_grid(const seg_crf *crf)
 {
     return seg_grid_of(crf->width, crf->height, crf->depth,
                        SEG_PICK_VARIANT(seg_update_kernels)->lanes,
-                       crf->height == 1 && crf->depth == 1 && !crf->coarse);
+                       crf->height == 1 && crf->depth == 1);
 }
 
 /* Of vertices or links: as many as pure noise has, up to a size past which a photo is assumed. */
@@ -216,9 +210,6 @@ size_t seg_crf_memory(const seg_crf *crf, int threads)
     bytes += (pixels + 2 * belief_blocks * grid.lanes) * classes * sizeof(uint16_t) +
              pixels * sizeof(float) +
              (double)grid.blocks * (3 * set_bytes + 2 * sizeof(void *) + 1);
-    if (crf->coarse) {
-        bytes += 2 * pixels / crf->coarse->cell * classes * sizeof(float);
-    }
     for (int index = 0; index < crf->kernel_count; index++) {
         const seg_crf_kernel *kernel = &crf->kernels[index];
         if (kernel->weight != 0 && !seg_stencil_suits(kernel, &grid)) {

@@ -152,10 +152,6 @@ static inline void update_block(const place *at)
     for (ptrdiff_t label = 0; label < classes; label++) {
         at->logits[label] = seg_load_halves(unaries + label * SEG_LANES);
     }
-    if (field->crf->coarse) {
-        SEG_VARIANT(seg_coarse_kernels)
-            .add_messages(field, at->column, at->row, (float *)at->logits);
-    }
 
     candidates tried;
     tried.count = 0;

@@ -7,7 +7,7 @@
 #include "core/image/resize.h"
 #include "core/mixture/pairwise.h"
 
-enum { MOST_CELLS = 4096, LEAST_CELL_SIZE = 4 }; /* the least that the dense CRF takes */
+enum { MOST_CELLS = 4096, LEAST_CELL_SIZE = 4 };
 
 static const float LARGEST_VALUE = 1e9F; /* past this a float image marks missing data */
 

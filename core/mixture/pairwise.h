@@ -38,7 +38,7 @@ seg_status seg_mixture_prepare(seg_context *context, const seg_mixture *mixture,
                                const seg_image *image, int columns, int rows,
                                seg_mixture_filter **filter);
 
-/* Once for each iteration: from the cells' marginals, fills `messages` with what to add to their
+/* From the cells' marginals, fills `messages` with what to add to their
  * logits. Both fields are columns x rows x classes. `weight` is the paper's lambda; its useful
  * range, about 0 to 2, is the same for any image and number of classes. */
 void seg_mixture_messages(seg_mixture_filter *filter, const seg_field *marginals, float weight,

@@ -40,8 +40,7 @@ static seg_crf describe_crf(const seg_options *options, const seg_inference *inf
                      .kernels = kernels,
                      .kernel_count = KERNEL_COUNT,
                      .iterations = seg_options_integer(options, &seg_option_iterations),
-                     .start = inference->start,
-                     .coarse = inference->coarse};
+                     .start = inference->start};
 }
 
 static seg_status check_counts(seg_context *context, const seg_options *options,

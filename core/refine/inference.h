@@ -12,11 +12,8 @@ typedef struct {
     /* The length of a pixel's sides along x, y and z, in the unit of the options' sigmas. A level
      * of half the image's size has {2, 2}. */
     float spacing[3];
-    seg_scores scores; /* of any resolution */
-
-    /* The grid solvers read neither. */
-    const seg_scores *start;
-    const seg_crf_coarse_term *coarse;
+    seg_scores scores;       /* of any resolution */
+    const seg_scores *start; /* optional: the first Q of mean field */
 } seg_inference;
 
 /* `options` holds SEG_CRF_OPTIONS, after seg_suggest_crf_options. With a grid solver, the marginals

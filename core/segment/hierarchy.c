@@ -2,7 +2,9 @@
  * the next. Transferred labels start the coarsest level, and each level starts the next.
  *
  * Deviations: levels hand on marginals, not labels, so that their doubt survives. The paper does
- * not say how the unaries are re-weighted; here the transferred log probabilities are added.
+ * not say how the unaries are re-weighted; here the transferred log probabilities are added. The
+ * mixture's kernels are so wide that their messages hardly change within a level, so they are sent
+ * once for each, and join its unaries.
  *
  * Cost: all coarser levels together take about a third of the finest one's time. */
 #include "core/segment/hierarchy.h"
@@ -14,14 +16,10 @@
 #include "core/refine/inference.h"
 #include "core/segment/segment_options.h"
 
-enum { SMALLEST_CELL = 4 }; /* that the CRF takes */
-
-/* The mixture's terms, on one grid of cells that all levels share. */
+/* The mixture laid over the image, on one grid of cells that all levels share. */
 typedef struct {
-    seg_mixture_filter *filter; /* NULL when they are off */
-    int cell;                   /* in pixels of the finest level */
-    float weight;
-    double *stage_start;
+    seg_mixture_filter *filter;
+    seg_field marginals, messages;
 } mixture_term;
 
 static size_t value_count(const seg_field *field)
@@ -29,56 +27,73 @@ static size_t value_count(const seg_field *field)
     return (size_t)field->width * field->height * field->channels;
 }
 
-static seg_status reweight_unaries(seg_context *context, const seg_hierarchy *hierarchy,
-                                   float weight, seg_field *logits)
+static seg_status allocate_field(seg_context *context, int width, int height, int channels,
+                                 seg_field *field)
 {
-    *logits = hierarchy->logits;
-    if (!hierarchy->transferred) {
-        return SEG_OK;
-    }
-    seg_field prior = *hierarchy->transferred;
-    prior.values = seg_allocate(context, value_count(&prior), sizeof(float));
-    if (!prior.values) {
-        return SEG_NO_MEMORY;
-    }
-    for (size_t index = 0; index < value_count(&prior); index++) {
-        prior.values[index] = weight * logf(hierarchy->transferred->values[index]);
-    }
-    SEG_TRY(seg_resize_field(context, &prior, logits->width, logits->height, logits));
+    *field = (seg_field){NULL, width, height, channels};
+    field->values = seg_allocate(context, value_count(field), sizeof(float));
+    return field->values ? SEG_OK : SEG_NO_MEMORY;
+}
+
+/* `sum` has the size of `logits`, and may be them. */
+static seg_status add_logits(seg_context *context, const seg_field *logits, const seg_field *addend,
+                             const seg_field *sum)
+{
+    const size_t mark = seg_arena_used(context->arena);
+    seg_field resized;
+    SEG_TRY(seg_resize_field(context, addend, logits->width, logits->height, &resized));
     for (size_t index = 0; index < value_count(logits); index++) {
-        logits->values[index] += hierarchy->logits.values[index];
+        sum->values[index] = logits->values[index] + resized.values[index];
     }
+    seg_arena_rewind(context->arena, mark);
     return SEG_OK;
 }
 
-/* Large enough to serve the two finest levels. */
-static int mixture_cell(const seg_image *guide)
+static seg_status reweight_unaries(seg_context *context, const seg_hierarchy *hierarchy,
+                                   float weight, seg_field *logits)
 {
-    return SEG_MAX(2 * SMALLEST_CELL, seg_mixture_cell_size(guide->width, guide->height));
+    const seg_field *own = &hierarchy->logits, *transferred = hierarchy->transferred;
+    if (!transferred) {
+        *logits = *own;
+        return SEG_OK;
+    }
+    seg_field prior;
+    SEG_TRY(
+        allocate_field(context, transferred->width, transferred->height, own->channels, &prior));
+    for (size_t index = 0; index < value_count(&prior); index++) {
+        prior.values[index] = weight * logf(transferred->values[index]);
+    }
+    SEG_TRY(allocate_field(context, own->width, own->height, own->channels, logits));
+    return add_logits(context, own, &prior, logits);
+}
+
+static seg_field mixture_grid(const seg_hierarchy *hierarchy)
+{
+    const seg_image *guide = &hierarchy->guide;
+    const int cell = seg_mixture_cell_size(guide->width, guide->height);
+    return (seg_field){NULL, SEG_DIVIDE_UP(guide->width, cell), SEG_DIVIDE_UP(guide->height, cell),
+                       hierarchy->logits.channels};
 }
 
 static seg_status prepare_mixture(seg_context *context, const seg_hierarchy *hierarchy,
                                   mixture_term *term)
 {
-    const seg_image *guide = &hierarchy->guide;
-    term->cell = mixture_cell(guide);
-    SEG_TRY(seg_mixture_prepare(context, hierarchy->mixture, guide,
-                                SEG_DIVIDE_UP(guide->width, term->cell),
-                                SEG_DIVIDE_UP(guide->height, term->cell), &term->filter));
-    seg_end_stage(context, "mixture", term->stage_start);
-    return SEG_OK;
+    const seg_field grid = mixture_grid(hierarchy);
+    SEG_TRY(allocate_field(context, grid.width, grid.height, grid.channels, &term->marginals));
+    SEG_TRY(allocate_field(context, grid.width, grid.height, grid.channels, &term->messages));
+    return seg_mixture_prepare(context, hierarchy->mixture, &hierarchy->guide, grid.width,
+                               grid.height, &term->filter);
 }
 
-static seg_status send_mixture_messages(seg_context *context, void *data, const seg_field *means,
-                                        seg_field *messages)
+/* Sets `sum` to the logits and the messages that the mixture sends from these beliefs. */
+static seg_status add_mixture(seg_context *context, mixture_term *term, float weight,
+                              const seg_scores *beliefs, const seg_field *logits,
+                              const seg_field *sum)
 {
-    const mixture_term *term = data;
-    const double began = seg_now();
-    double ended = began;
-    seg_mixture_messages(term->filter, means, term->weight, messages);
-    seg_end_stage(context, "mixture", &ended);
-    *term->stage_start += ended - began; /* so that the level is not charged for it too */
-    return SEG_OK;
+    SEG_TRY(seg_resample_scores(context, beliefs, term->marginals.width, term->marginals.height,
+                                &(seg_crf_result){.marginals = term->marginals.values}));
+    seg_mixture_messages(term->filter, &term->marginals, weight, &term->messages);
+    return add_logits(context, logits, &term->messages, sum);
 }
 
 /* Level 0 is the finest. */
@@ -104,26 +119,13 @@ static bool enlarges(const seg_hierarchy *hierarchy)
 
 static seg_status infer_level(seg_context *context, const seg_options *options,
                               const seg_hierarchy *hierarchy, int level, seg_inference inference,
-                              mixture_term *mixture, const seg_crf_result *result)
+                              const seg_crf_result *result)
 {
     const seg_image shape = level_shape(&hierarchy->guide, level);
     SEG_TRY(
         seg_resize_image(context, &hierarchy->guide, shape.width, shape.height, &inference.guide));
     set_spacing(hierarchy, &inference);
-    const seg_crf_coarse_term term = {mixture->cell >> level, send_mixture_messages, mixture};
-    inference.coarse = mixture->filter && term.cell >= SMALLEST_CELL ? &term : NULL;
     return seg_infer(context, options, &inference, result);
-}
-
-static seg_status allocate_level(seg_context *context, const seg_hierarchy *hierarchy, int level,
-                                 seg_field *marginals, seg_labels *labels)
-{
-    const seg_image shape = level_shape(&hierarchy->guide, level);
-    *marginals = (seg_field){NULL, shape.width, shape.height, hierarchy->logits.channels};
-    marginals->values = seg_allocate(context, value_count(marginals), sizeof(float));
-    *labels =
-        (seg_labels){seg_allocate(context, shape.width, shape.height), shape.width, shape.height};
-    return marginals->values && labels->classes ? SEG_OK : SEG_NO_MEMORY;
 }
 
 static bool runs_mean_field(const seg_options *options)
@@ -134,41 +136,50 @@ static bool runs_mean_field(const seg_options *options)
 
 seg_status seg_infer_hierarchy(seg_context *context, const seg_options *options,
                                const seg_hierarchy *hierarchy, const seg_crf_result *result,
-                               seg_labels *coarse)
+                               seg_field *coarse)
 {
     double since = seg_now();
-    mixture_term mixture = {.weight = seg_options_number(options, &seg_option_mixture_weight),
-                            .stage_start = &since};
-    const bool mean_field = runs_mean_field(options);
-    if (hierarchy->mixture && mean_field) {
-        SEG_TRY(prepare_mixture(context, hierarchy, &mixture));
-    }
+    const bool mean_field = runs_mean_field(options), mixes = hierarchy->mixture && mean_field;
     seg_field logits;
     SEG_TRY(reweight_unaries(context, hierarchy,
                              seg_options_number(options, &seg_option_transfer_weight), &logits));
+    seg_field mixed = logits;
+    mixture_term mixture;
+    if (mixes) {
+        SEG_TRY(allocate_field(context, logits.width, logits.height, logits.channels, &mixed));
+        SEG_TRY(prepare_mixture(context, hierarchy, &mixture));
+    }
 
-    seg_inference inference = {.scores = seg_scores_of_field(&logits, SEG_LOGITS),
+    seg_inference inference = {.scores = seg_scores_of_field(&mixed, SEG_LOGITS),
                                .start = mean_field ? hierarchy->start : NULL};
+    seg_scores beliefs = seg_scores_of_field(&logits, SEG_LOGITS);
     const int levels = mean_field ? seg_options_integer(options, &seg_option_levels) : 1;
-    seg_scores handed_on;
-    for (int level = levels - 1; level >= (enlarges(hierarchy) ? 0 : 1); level--) {
+    for (int level = levels - 1; level >= 0; level--) {
+        if (mixes) {
+            SEG_TRY(add_mixture(context, &mixture,
+                                seg_options_number(options, &seg_option_mixture_weight), &beliefs,
+                                &logits, &mixed));
+            seg_end_stage(context, "mixture", &since);
+        }
+        if (level == 0 && !enlarges(hierarchy)) {
+            SEG_TRY(infer_level(context, options, hierarchy, level, inference, result));
+            break;
+        }
+        const seg_image shape = level_shape(&hierarchy->guide, level);
         seg_field marginals;
-        seg_labels labels;
-        SEG_TRY(allocate_level(context, hierarchy, level, &marginals, &labels));
-        SEG_TRY(infer_level(context, options, hierarchy, level, inference, &mixture,
-                            &(seg_crf_result){labels.classes, .marginals = marginals.values}));
-        handed_on = seg_scores_of_field(&marginals, SEG_PROBABILITIES);
-        inference.start = &handed_on;
+        SEG_TRY(allocate_field(context, shape.width, shape.height, logits.channels, &marginals));
+        SEG_TRY(infer_level(context, options, hierarchy, level, inference,
+                            &(seg_crf_result){.marginals = marginals.values}));
+        beliefs = seg_scores_of_field(&marginals, SEG_PROBABILITIES);
+        inference.start = &beliefs;
         if (coarse && level == 1) {
-            *coarse = labels;
+            *coarse = marginals;
         }
         seg_end_stage(context, level > 0 ? "coarse" : "crf", &since);
     }
     if (enlarges(hierarchy)) {
         SEG_TRY(
-            seg_resample_scores(context, &handed_on, hierarchy->width, hierarchy->height, result));
-    } else {
-        SEG_TRY(infer_level(context, options, hierarchy, 0, inference, &mixture, result));
+            seg_resample_scores(context, &beliefs, hierarchy->width, hierarchy->height, result));
     }
     seg_end_stage(context, "crf", &since);
     return SEG_OK;
@@ -190,18 +201,18 @@ size_t seg_hierarchy_memory(const seg_options *options, const seg_hierarchy *hie
 {
     const seg_image *guide = &hierarchy->guide;
     const seg_scores scores = seg_scores_of_field(&hierarchy->logits, SEG_LOGITS);
-    const seg_crf_coarse_term term = {.cell = mixture_cell(guide)};
-    seg_inference finest = {.guide = *guide, .scores = scores, .start = &scores, .coarse = &term};
+    const seg_field cells = mixture_grid(hierarchy);
+    seg_inference finest = {.guide = *guide, .scores = scores, .start = &scores};
     set_spacing(hierarchy, &finest);
     const seg_crf enlarging = resampling(&scores, hierarchy->width, hierarchy->height);
 
-    /* Each coarser level keeps its guide, labels and marginals, and so does the finest when it is
+    /* Each coarser level keeps its guide and marginals, and so does the finest when it is
      * enlarged. */
     const size_t pixels = (size_t)guide->width * guide->height;
     const size_t kept_pixels = pixels / 2 + (enlarges(hierarchy) ? pixels : 0);
-    const size_t kept_bytes = (scores.channels + guide->bands + 1) * sizeof(float);
-    return kept_pixels * kept_bytes + value_count(&hierarchy->logits) * 2 * sizeof(float) +
-           seg_mixture_estimate(hierarchy->mixture, SEG_DIVIDE_UP(guide->width, term.cell),
-                                SEG_DIVIDE_UP(guide->height, term.cell)) +
+    const size_t kept_bytes = (size_t)(scores.channels + guide->bands) * sizeof(float);
+    return kept_pixels * kept_bytes +
+           (4 * value_count(&hierarchy->logits) + 2 * value_count(&cells)) * sizeof(float) +
+           seg_mixture_estimate(hierarchy->mixture, cells.width, cells.height) +
            seg_inference_memory(options, &finest, slots) + seg_crf_memory(&enlarging, slots);
 }

@@ -16,11 +16,11 @@ typedef struct {
 } seg_hierarchy;
 
 /* `options` holds SEG_SEGMENT_OPTIONS, each with a value. `coarse` may be NULL; otherwise it gets
- * the labels of the last level but one, in the arena, or none if there is one level. Records the
+ * the marginals of the last level but one, in the arena, or none if there is one level. Records the
  * stages "coarse", "crf" and "mixture". */
 seg_status seg_infer_hierarchy(seg_context *context, const seg_options *options,
                                const seg_hierarchy *hierarchy, const seg_crf_result *result,
-                               seg_labels *coarse);
+                               seg_field *coarse);
 
 /* Reads sizes only. */
 size_t seg_hierarchy_memory(const seg_options *options, const seg_hierarchy *hierarchy, int slots);

@@ -66,7 +66,7 @@ seg_status seg_gather_evidence(seg_context *context, const seg_model *model, con
 seg_status seg_weigh_evidence(seg_context *context, const seg_model *model,
                               const seg_evidence *evidence, const seg_options *options,
                               const seg_scores *start, const seg_crf_result *result,
-                              seg_labels *coarse)
+                              seg_field *coarse)
 {
     const seg_field *transferred = &evidence->match.probabilities;
     const seg_scores transferred_start = seg_scores_of_field(transferred, SEG_PROBABILITIES);
@@ -101,7 +101,7 @@ static seg_status label_field(seg_context *context, const seg_field *field, seg_
 }
 
 static seg_status label_stages(seg_context *context, const seg_evidence *evidence,
-                               const seg_labels *coarse, const seg_image *image,
+                               const seg_field *coarse, const seg_image *image,
                                seg_stage_labels *stages)
 {
     double since = seg_now();
@@ -109,9 +109,7 @@ static seg_status label_stages(seg_context *context, const seg_evidence *evidenc
     SEG_TRY(label_field(context, &evidence->logits, SEG_LOGITS, image, &stages->unaries));
     SEG_TRY(label_field(context, &evidence->match.probabilities, SEG_PROBABILITIES, image,
                         &stages->transferred));
-    if (coarse->classes) {
-        SEG_TRY(seg_resize_labels(context, coarse, image->width, image->height, &stages->coarse));
-    }
+    SEG_TRY(label_field(context, coarse, SEG_PROBABILITIES, image, &stages->coarse));
     seg_end_stage(context, "stages", &since);
     return SEG_OK;
 }
@@ -121,7 +119,7 @@ seg_status seg_segment(seg_context *context, const seg_model *model, const seg_i
                        seg_stage_labels *stages)
 {
     seg_evidence gathered;
-    seg_labels coarse = {0};
+    seg_field coarse = {0};
     SEG_TRY(seg_gather_evidence(context, model, image, options, NULL, &gathered));
     SEG_TRY(seg_weigh_evidence(context, model, &gathered, options, NULL, result, &coarse));
     if (evidence) {

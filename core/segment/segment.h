@@ -38,6 +38,6 @@ seg_status seg_gather_evidence(seg_context *context, const seg_model *model, con
 seg_status seg_weigh_evidence(seg_context *context, const seg_model *model,
                               const seg_evidence *evidence, const seg_options *options,
                               const seg_scores *start, const seg_crf_result *result,
-                              seg_labels *coarse);
+                              seg_field *coarse);
 
 #endif

@@ -171,31 +171,6 @@ static void add_kernel(const seg_crf *crf, const seg_crf_kernel *kernel, const d
     }
 }
 
-static void add_coarse_term(const seg_crf *crf, const double *beliefs, double *logits)
-{
-    const int cell = crf->coarse->cell, classes = seg_score_classes(&crf->scores);
-    const int columns = SEG_DIVIDE_UP(crf->width, cell), rows = SEG_DIVIDE_UP(crf->height, cell);
-    const size_t count = (size_t)columns * rows * classes;
-    const seg_field means = {test_allocate(count, sizeof(float)), columns, rows, classes};
-    seg_field messages = {test_allocate(count, sizeof(float)), columns, rows, classes};
-    for (int index = 0; index < crf->width * crf->height * classes; index++) {
-        const int column = index / classes % crf->width / cell,
-                  row = index / classes / crf->width / cell;
-        const int area =
-            SEG_MIN(cell, crf->width - column * cell) * SEG_MIN(cell, crf->height - row * cell);
-        means.values[(row * columns + column) * classes + index % classes] += beliefs[index] / area;
-    }
-    assert_ok(crf->coarse->send(context, crf->coarse->data, &means, &messages));
-    for (int index = 0; index < crf->width * crf->height * classes; index++) {
-        for (int source = 0; source < columns * rows; source++) {
-            logits[index] +=
-                tent(coordinate(crf, index / classes, 0), cell, columns, source % columns) *
-                tent(coordinate(crf, index / classes, 1), cell, rows, source / columns) *
-                messages.values[source * classes + index % classes];
-        }
-    }
-}
-
 double *exact_marginals(const seg_crf *crf)
 {
     const size_t pixels = count_pixels(crf);
@@ -212,9 +187,6 @@ double *exact_marginals(const seg_crf *crf)
         double *logits = seg_duplicate(context, unaries, pixels * classes, sizeof *logits);
         for (int index = 0; index < crf->kernel_count; index++) {
             add_kernel(crf, &crf->kernels[index], matrices[index], beliefs, logits);
-        }
-        if (crf->coarse) {
-            add_coarse_term(crf, beliefs, logits);
         }
         beliefs = softmax(logits, pixels, classes);
     }

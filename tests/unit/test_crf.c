@@ -86,24 +86,12 @@ START_TEST(guides_and_features_of_any_size_match)
 }
 END_TEST
 
-static seg_status echo_the_mirrored_cell(seg_context *caller, void *data, const seg_field *means,
-                                         seg_field *messages)
-{
-    (void)caller, (void)data;
-    const int count = means->width * means->height * means->channels;
-    for (int index = 0; index < count; index++) {
-        messages->values[index] = 3 * means->values[count - 1 - index];
-    }
-    return SEG_OK;
-}
-
-START_TEST(a_start_and_a_coarse_term_match)
+START_TEST(a_start_and_a_bias_match)
 {
     crf_scene *scene = make_crf_scene(27, 22, 1, 4);
     const seg_scores start = seg_scores_of_field(
         &(seg_field){random_floats((size_t)7 * 5 * 4, 0, 1), 7, 5, 4}, SEG_PROBABILITIES);
     scene->crf.start = &start;
-    scene->crf.coarse = &(seg_crf_coarse_term){4 + 4 * _i, echo_the_mirrored_cell, NULL};
     scene->crf.bias = random_floats(4, -1, 1);
     scene->crf.iterations = 2;
     ck_assert_double_lt(error_from_exact(&scene->crf), lattice_error);
@@ -207,7 +195,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, spatial_kernels_of_any_width_match, 0, 6);
     tcase_add_test(tests, a_tiny_sigma_leaves_each_pixel_alone_or_is_refused);
     tcase_add_loop_test(tests, guides_and_features_of_any_size_match, 0, 4);
-    tcase_add_loop_test(tests, a_start_and_a_coarse_term_match, 0, 4);
+    tcase_add_test(tests, a_start_and_a_bias_match);
     tcase_add_loop_test(tests, shortcuts_agree_with_whole_steps, 0, 2);
     tcase_add_loop_test(tests, threads_change_nothing_and_instruction_sets_little, 0, 2);
     tcase_add_loop_test(tests, memory_stays_within_the_estimate_and_any_limit, 0, 2);
