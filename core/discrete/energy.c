@@ -148,8 +148,8 @@ seg_traits seg_energy_traits(const seg_energy *energy)
     return traits;
 }
 
-uint16_t seg_clique_majority(const seg_cliques *cliques, size_t clique, const uint16_t *labels,
-                             int32_t *votes)
+/* How many members have the label that most have, if they are over half; otherwise no more. */
+static int32_t count_majority(const seg_cliques *cliques, size_t clique, const uint16_t *labels)
 {
     /* Boyer and Moore's vote. */
     uint16_t leader = 0;
@@ -158,11 +158,11 @@ uint16_t seg_clique_majority(const seg_cliques *cliques, size_t clique, const ui
         leader = lead == 0 ? labels[cliques->members[at]] : leader;
         lead += labels[cliques->members[at]] == leader ? 1 : -1;
     }
-    *votes = 0;
+    int32_t votes = 0;
     for (int32_t at = cliques->starts[clique]; at < cliques->starts[clique + 1]; at++) {
-        *votes += labels[cliques->members[at]] == leader;
+        votes += labels[cliques->members[at]] == leader;
     }
-    return leader;
+    return votes;
 }
 
 double seg_higher_order_value(const seg_energy *energy, const uint16_t *labels)
@@ -181,8 +181,7 @@ double seg_higher_order_value(const seg_energy *energy, const uint16_t *labels)
     const seg_cliques *cliques = &energy->cliques;
     for (size_t clique = 0; clique < cliques->count; clique++) {
         const double size = cliques->starts[clique + 1] - cliques->starts[clique];
-        int32_t votes = 0;
-        seg_clique_majority(cliques, clique, labels, &votes);
+        const int32_t votes = count_majority(cliques, clique, labels);
         value += cliques->weight * SEG_MIN(size - votes, cliques->share * size);
     }
     return value;

@@ -3,7 +3,7 @@
  *     constant + sum_i cost_i(x_i) + sum_ij weight_ij table_ij(x_i, x_j)
  *              + label_cost * (labels in use) + sum_c clique_c(x)
  *
- * It owns none of its arrays, and all their values are finite. */
+ * It owns none of its arrays. All their values are finite, and no weight or table is negative. */
 #ifndef SEG_DISCRETE_ENERGY_H
 #define SEG_DISCRETE_ENERGY_H
 
@@ -35,7 +35,7 @@ typedef struct {
     int labels;                   /* the most that a node has */
     const uint16_t *label_counts; /* of each node, with SEG_SMOOTH_TABLES; otherwise NULL */
     const float *costs;           /* `labels` for each node */
-    const float *weights;         /* of each edge, none negative */
+    const float *weights;         /* of each edge */
     seg_smoothness smoothness;
     float truncation;           /* may be infinite */
     const float *tables;        /* rows are the labels of an edge's first end */
@@ -77,10 +77,6 @@ seg_traits seg_energy_traits(const seg_energy *energy);
 /* The energy without its constant; and the part of it that is label costs and cliques. */
 double seg_energy_value(const seg_energy *energy, const uint16_t *labels);
 double seg_higher_order_value(const seg_energy *energy, const uint16_t *labels);
-
-/* The label that most members have, and their number, if they are over half; otherwise any. */
-uint16_t seg_clique_majority(const seg_cliques *cliques, size_t clique, const uint16_t *labels,
-                             int32_t *votes);
 
 /* By how much a 2x2 table prefers agreement, or 0 if that is lost in its entries' rounding. */
 double seg_attraction(double neither, double second, double first, double both);

@@ -7,16 +7,17 @@
  *   so a move on a semi-metric may miss a gain, but never loses.
  * - Unless the caller gives the first labels or counts the cycles, a few iterations of TRW-S give
  *   them. The moves then end sooner and lower, most of all on a semi-metric, where they stall.
- * - Nodes whose cost for alpha outweighs all their edges are left out. If few remain, they get a
- *   small graph of their own; otherwise a grid is cut whole, in its implicit layout.
+ * - Only the nodes in doubt are cut, on a small graph of their own (candidates.c). If they are
+ *   many, a grid is cut whole, in its implicit layout.
  * - A grid keeps each label's flow for its next turn (Alahari, Kohli and Torr 2008).
  * A cycle costs one cut for each label. */
 #include <math.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/discrete/candidates.h"
+#include "core/discrete/higher_order.h"
 #include "core/discrete/maxflow.h"
-#include "core/discrete/move.h"
 
 enum {
     MOST_CYCLES = 100,
@@ -29,9 +30,16 @@ enum {
 typedef struct {
     seg_maxflow *network;
     double *costs, *weights;
-    float *flows; /* for each label that has had a turn, or NULL */
-    bool has_flows[SEG_MAX_LABELS];
+    float *flows;                 /* for each label that has had a turn, or NULL */
+    bool has_cut[SEG_MAX_LABELS]; /* such a label is cut whole from then on */
 } grid_cutter;
+
+typedef struct {
+    seg_move move;
+    seg_candidates candidates;
+    seg_higher_order higher_order;
+    grid_cutter cutter; /* made when it is first needed */
+} expander;
 
 static bool cuts_whole_grid(const seg_energy *energy)
 {
@@ -63,8 +71,9 @@ size_t seg_expansion_bytes(const seg_energy *energy)
                                          graph->edge_count + seg_auxiliary_edges(energy));
     const size_t grid = cutter_bytes(graph) + flow_bytes(energy) + general / SPARSE_SHARE * 2;
     const size_t swap_lists = 2 * graph->node_count * sizeof(int32_t);
-    const size_t moves =
-        seg_move_bytes(energy) + SEG_MAX(cuts_whole_grid(energy) ? grid : 0, general + swap_lists);
+    const size_t moves = seg_move_bytes(energy) + seg_candidates_bytes(energy) +
+                         seg_higher_order_bytes(energy) +
+                         SEG_MAX(cuts_whole_grid(energy) ? grid : 0, general + swap_lists);
     return SEG_MAX(moves, needs_warm_up(energy) ? seg_passing_bytes(energy) : 0);
 }
 
@@ -117,106 +126,77 @@ static seg_status cut_grid(const seg_solving *run, grid_cutter *cutter, int alph
     build_grid_move(run->energy, run->best.labels, alpha, cutter);
     float *flows = cutter->flows ? cutter->flows + alpha * run->energy->graph.edge_count : NULL;
     seg_maxflow_load(cutter->network, cutter->costs, cutter->weights,
-                     cutter->has_flows[alpha] ? flows : NULL);
+                     cutter->has_cut[alpha] ? flows : NULL);
     SEG_TRY(seg_maxflow_solve_until(run->context, cutter->network, run->deadline, &finished));
     seg_maxflow_labels(cutter->network, picks);
     if (flows) {
         seg_maxflow_save_flows(cutter->network, flows);
-        cutter->has_flows[alpha] = true;
+    }
+    cutter->has_cut[alpha] = true;
+    return SEG_OK;
+}
+
+/* Leaves the move empty, and `solved` false, if the candidates become too many. */
+static seg_status cut_candidates(const seg_solving *run, expander *work, int alpha, bool *solved)
+{
+    const size_t mark = seg_arena_used(run->context->arena);
+    seg_move *move = &work->move;
+    seg_offer_removals(&work->higher_order, alpha);
+    seg_seed_candidates(&work->candidates, alpha);
+    size_t known = 0;
+    /* The seeds will at least double. */
+    const size_t most = move->count > work->candidates.most / 2 ? 0 : work->candidates.most;
+    for (int round = 0; move->count > known && move->count < most; round++) {
+        seg_binary binary;
+        seg_cut cut;
+        SEG_TRY(seg_move_energy(run, move, &binary));
+        seg_waive_rims(&work->candidates, alpha, known, &binary);
+        seg_add_higher_order(&work->higher_order, alpha, &binary);
+        SEG_TRY(seg_cut_binary(run->context, &binary, run->deadline, move->picks, &cut));
+        seg_arena_rewind(run->context->arena, mark);
+        known = move->count;
+        if (seg_now() < run->deadline) {
+            seg_widen_candidates(&work->candidates, alpha, exp2f((float)round));
+        }
+    }
+    *solved = move->count == known;
+    while (!*solved && move->count) {
+        move->places[move->choices[--move->count].node] = -1;
     }
     return SEG_OK;
 }
 
-/* A label can vanish only if that saves more than its nodes are certain to lose. */
-static void find_removable(const seg_solving *run, const seg_move *move, int alpha, bool *removable)
+/* Fills the move with the best picks. */
+static seg_status expand(const seg_solving *run, expander *work, int alpha)
 {
-    const seg_energy *energy = run->energy;
-    double losses[SEG_MAX_LABELS] = {0};
-    for (int32_t node = 0; node < (int32_t)energy->graph.node_count; node++) {
-        const double loss = alpha < seg_label_count(energy, node)
-                                ? seg_certain_loss(run, move, node, alpha)
-                                : INFINITY;
-        losses[run->best.labels[node]] += SEG_MAX(loss, 0);
+    bool solved = false;
+    if (!work->cutter.has_cut[alpha]) {
+        SEG_TRY(cut_candidates(run, work, alpha, &solved));
     }
-    for (int label = 0; label < energy->labels; label++) {
-        removable[label] = losses[label] < energy->label_cost;
-    }
-}
-
-/* Whether alpha could gain at a node, given that the earlier nodes without a choice keep their
- * labels. That is half of a pixel's neighbours, so a region that dislikes alpha peels away whole.
- */
-static bool could_gain(const seg_solving *run, const seg_move *move, int32_t node, int alpha)
-{
-    const seg_energy *energy = run->energy;
-    const int own = run->best.labels[node];
-    const float *costs = seg_node_costs(energy, node);
-    double gain = (double)costs[own] - costs[alpha] + energy->cliques.weight;
-    seg_neighbours near;
-    seg_find_neighbours(&energy->graph, node, &near);
-    for (int index = 0; index < near.count; index++) {
-        const seg_link link = near.links[index];
-        const int kept = run->best.labels[link.node];
-        const bool fixed = link.node < node ? move->places[link.node] < 0
-                                            : alpha >= seg_label_count(energy, link.node);
-        const int taken = fixed ? kept : alpha;
-        const double if_kept = seg_link_cost(energy, node, link, own, kept) -
-                               seg_link_cost(energy, node, link, alpha, kept);
-        const double if_taken = seg_link_cost(energy, node, link, own, taken) -
-                                seg_link_cost(energy, node, link, alpha, taken);
-        gain += SEG_MAX(if_kept, if_taken);
-    }
-    return gain > 0;
-}
-
-/* Offers alpha to the nodes that might take it, stopping at `most` of them. */
-static void list_choices(const seg_solving *run, seg_move *move, int alpha, const bool *removable,
-                         size_t most)
-{
-    const seg_energy *energy = run->energy;
-    for (int32_t node = 0; node < (int32_t)energy->graph.node_count && move->count < most; node++) {
-        const int label = run->best.labels[node];
-        if (label == alpha || alpha >= seg_label_count(energy, node)) {
-            continue;
-        }
-        /* The finer test costs as much as it saves on a whole grid. */
-        if (removable[label] || (seg_certain_loss(run, move, node, alpha) <= 0 &&
-                                 (cuts_whole_grid(energy) || could_gain(run, move, node, alpha)))) {
-            seg_move_add(move, node, label, alpha);
-        }
-    }
-}
-
-static seg_status expand(seg_solving *run, seg_move *move, grid_cutter *cutter, int alpha)
-{
-    const size_t nodes = run->energy->graph.node_count;
-    bool removable[SEG_MAX_LABELS] = {false};
-    if (run->energy->label_cost > 0) {
-        find_removable(run, move, alpha, removable);
-    }
-    const size_t most = cutter->network ? nodes / SPARSE_SHARE : SIZE_MAX;
-    list_choices(run, move, alpha, removable, most);
-    if (move->count < most) {
-        seg_cut cut;
-        const size_t mark = seg_arena_used(run->context->arena);
-        seg_binary binary;
-        SEG_TRY(seg_move_energy(run, move, &binary));
-        seg_add_higher_order(run, move, alpha, removable, &binary);
-        SEG_TRY(seg_cut_binary(run->context, &binary, run->deadline, move->picks, &cut));
-        seg_arena_rewind(run->context->arena, mark);
+    if (solved) {
         return SEG_OK;
     }
-    while (move->count) {
-        move->places[move->choices[--move->count].node] = -1;
+    if (!work->cutter.network) {
+        SEG_TRY(create_cutter(run, &work->cutter));
     }
-    SEG_TRY(cut_grid(run, cutter, alpha, move->picks));
-    for (int32_t node = 0; node < (int32_t)nodes; node++) {
+    seg_move *move = &work->move;
+    SEG_TRY(cut_grid(run, &work->cutter, alpha, move->picks));
+    for (int32_t node = 0; node < (int32_t)run->energy->graph.node_count; node++) {
         if (move->picks[node]) {
             seg_move_add(move, node, run->best.labels[node], alpha);
         }
     }
     memset(move->picks, 1, move->count);
     return SEG_OK;
+}
+
+static seg_status create_expander(const seg_solving *run, expander *work)
+{
+    const size_t most =
+        cuts_whole_grid(run->energy) ? 1 + run->energy->graph.node_count / SPARSE_SHARE : SIZE_MAX;
+    SEG_TRY(seg_move_create(run, &work->move));
+    SEG_TRY(seg_candidates_create(run, &work->move, most, &work->candidates));
+    return seg_higher_order_create(run, &work->move, &work->higher_order);
 }
 
 seg_status seg_run_expansion(seg_solving *run)
@@ -228,16 +208,17 @@ seg_status seg_run_expansion(seg_solving *run)
         run->iterations = 0;
     }
     const int labels = run->energy->labels;
-    seg_move move;
-    grid_cutter cutter = {0};
-    SEG_TRY(seg_move_create(run, &move));
-    if (cuts_whole_grid(run->energy)) {
-        SEG_TRY(create_cutter(run, &cutter));
-    }
+    expander work = {0};
+    SEG_TRY(create_expander(run, &work));
     const int turns = labels * seg_iteration_limit(run, MOST_CYCLES);
     for (int turn = 0, idle = 0; !seg_should_stop(run) && turn < turns && idle < labels; turn++) {
-        SEG_TRY(expand(run, &move, &cutter, turn % labels));
-        idle = seg_move_apply(run, &move) ? 0 : idle + 1;
+        SEG_TRY(expand(run, &work, turn % labels));
+        idle++;
+        if (seg_move_apply(run, &work.move)) {
+            seg_candidates_update(&work.candidates);
+            seg_higher_order_update(&work.higher_order);
+            idle = 0;
+        }
     }
     return SEG_OK;
 }

@@ -251,6 +251,24 @@ SEG_SPECIALISED void grow_some(search *shared, int degree)
     *shared = state;
 }
 
+/* As on a grid, a deficit is active only beside a free node: excesses find all other arcs to it. */
+static void plant_graph(seg_maxflow *network)
+{
+    const seg_graph *graph = &network->graph;
+    for (size_t node = 0; node < graph->node_count; node++) {
+        network->levels[node] = seg_sign(network->excesses[node]);
+        network->parents[node] = SEG_NO_PARENT;
+        network->is_active[node] = network->levels[node] > 0;
+    }
+    for (size_t node = 0; node < graph->node_count; node++) {
+        for (int32_t at = graph->link_starts[node];
+             network->levels[node] == 0 && at < graph->link_starts[node + 1]; at++) {
+            const int32_t other = graph->links[at].node;
+            network->is_active[other] = network->levels[other] != 0;
+        }
+    }
+}
+
 /* Returns how many nodes are active. */
 static size_t plant(seg_maxflow *network)
 {
@@ -258,11 +276,7 @@ static size_t plant(seg_maxflow *network)
     if (network->graph.directions) {
         SEG_PICK_VARIANT(seg_grid_network)->plant(network);
     } else {
-        for (size_t node = 0; node < count; node++) {
-            network->levels[node] = seg_sign(network->excesses[node]);
-            network->parents[node] = SEG_NO_PARENT;
-            network->is_active[node] = network->levels[node] != 0;
-        }
+        plant_graph(network);
     }
     /* Most marks are 0, and the array is padded, so they are looked at a word at a time. */
     size_t active = 0;

@@ -35,7 +35,8 @@ seg_status seg_move_create(const seg_solving *run, seg_move *move)
     *move = (seg_move){.choices = seg_allocate(run->context, nodes, sizeof(seg_choice)),
                        .places = seg_allocate(run->context, nodes, sizeof(int32_t)),
                        .picks = seg_allocate(run->context, nodes + seg_auxiliary_nodes(energy), 1),
-                       .leeway = seg_allocate(run->context, nodes, sizeof(float))};
+                       .leeway = seg_allocate(run->context, nodes, sizeof(float)),
+                       .higher_order = seg_higher_order_value(energy, run->best.labels)};
     if (!move->choices || !move->places || !move->picks || !move->leeway) {
         return SEG_NO_MEMORY;
     }
@@ -102,23 +103,11 @@ seg_status seg_move_energy(const seg_solving *run, const seg_move *move, seg_bin
     return SEG_OK;
 }
 
-/* The node's own cost and those of its edges. */
-static double cost_around(const seg_solving *run, int32_t node, const seg_neighbours *near,
-                          int label)
-{
-    double cost = seg_node_costs(run->energy, node)[label];
-    for (int index = 0; index < near->count; index++) {
-        const seg_link link = near->links[index];
-        cost += seg_link_cost(run->energy, node, link, label, run->best.labels[link.node]);
-    }
-    return cost;
-}
-
 bool seg_move_apply(seg_solving *run, seg_move *move)
 {
     const double noise = 1e-14; /* a gain below this share of the terms summed may be rounding */
     uint16_t *labels = run->best.labels;
-    const double before = move->count ? seg_higher_order_value(run->energy, labels) : 0;
+    const double before = move->higher_order;
     double gain = 0;
     double size = before;
     size_t changed = 0;
@@ -129,8 +118,8 @@ bool seg_move_apply(seg_solving *run, seg_move *move)
         if (label != labels[node]) {
             seg_neighbours near;
             seg_find_neighbours(&run->energy->graph, node, &near);
-            const double old_cost = cost_around(run, node, &near, labels[node]);
-            const double new_cost = cost_around(run, node, &near, label);
+            const double old_cost = seg_cost_around(run, node, &near, labels[node]);
+            const double new_cost = seg_cost_around(run, node, &near, label);
             gain += old_cost - new_cost;
             size += fabs(old_cost) + fabs(new_cost);
             move->choices[changed++] = (seg_choice){node, {labels[node], label}};
@@ -139,9 +128,11 @@ bool seg_move_apply(seg_solving *run, seg_move *move)
     }
     move->count = 0;
     move->changed = changed;
-    gain += changed ? before - seg_higher_order_value(run->energy, labels) : 0;
+    const double after = changed ? seg_higher_order_value(run->energy, labels) : before;
+    gain += before - after;
     if (gain > noise * size) {
         run->best.energy -= gain;
+        move->higher_order = after;
         return true;
     }
     for (size_t place = 0; place < changed; place++) {

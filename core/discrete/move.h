@@ -19,6 +19,7 @@ typedef struct {
     uint8_t *picks;  /* which label each choice takes, and room for as many auxiliary nodes */
     /* For each node, the most that its pairwise terms and clique can gain when it alone changes. */
     float *leeway;
+    double higher_order; /* the best labels' label costs and cliques */
 } seg_move;
 
 /* A bound on the auxiliary nodes and edges of an expansion. */
@@ -49,6 +50,18 @@ static inline double seg_certain_loss(const seg_solving *run, const seg_move *mo
     return (double)costs[label] - costs[run->best.labels[node]] - move->leeway[node];
 }
 
+/* The node's own cost and those of its edges. */
+static inline double seg_cost_around(const seg_solving *run, int32_t node,
+                                     const seg_neighbours *near, int label)
+{
+    double cost = seg_node_costs(run->energy, node)[label];
+    for (int index = 0; index < near->count; index++) {
+        const seg_link link = near->links[index];
+        cost += seg_link_cost(run->energy, node, link, label, run->best.labels[link.node]);
+    }
+    return cost;
+}
+
 /* The pairwise energy of the picks, less that of all zeros, with room for auxiliary terms. */
 seg_status seg_move_energy(const seg_solving *run, const seg_move *move, seg_binary *binary);
 
@@ -57,10 +70,5 @@ bool seg_move_apply(seg_solving *run, seg_move *move);
 
 /* Tries each connected patch where `labels` differ from the best, and leaves them equal to it. */
 void seg_transcribe(seg_solving *run, seg_move *move, uint16_t *labels);
-
-/* Adds the label costs and cliques to the energy of an expansion of `alpha`. `removable` tells
- * which labels have a choice at every one of their nodes. */
-void seg_add_higher_order(const seg_solving *run, const seg_move *move, int alpha,
-                          const bool *removable, seg_binary *binary);
 
 #endif

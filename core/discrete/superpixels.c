@@ -6,26 +6,29 @@
  * clique need not be connected. It is linear in the pixels. */
 #include "core/discrete/superpixels.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
 #include "core/base/parallel.h"
+#include "core/simd/lanes.h"
 
-enum { ITERATIONS = 5, MOST_FEATURES = SEG_MAX_BANDS + 2 };
+enum { ITERATIONS = 5 };
+enum { ACROSS, DOWN, FIRST_BAND, MOST_FEATURES = FIRST_BAND + SEG_MAX_BANDS };
 
 /* The difference in every band that counts as much as a cell's side. */
 static const float compactness = 0.08F;
 
 typedef struct {
-    double features[MOST_FEATURES];
-    double pixels;
+    double sums[MOST_FEATURES];
+    float means[MOST_FEATURES];
+    int32_t pixels;
 } centre;
 
 typedef struct {
     const seg_field *colors;
     int size, columns, rows;
+    float step; /* between neighbouring pixels, as a difference of colour */
     centre *centres;
     int32_t *owners;
 } clustering;
@@ -41,30 +44,19 @@ size_t seg_superpixel_bytes(int width, int height, int size)
            (size_t)width * height * 2 * sizeof(int32_t);
 }
 
-/* Returns how many there are. */
-static inline int read_features(const clustering *work, int x, int y, double *features)
-{
-    const seg_field *colors = work->colors;
-    const float *color = colors->values + ((size_t)y * colors->width + x) * colors->channels;
-    const double step = compactness * sqrt(colors->channels) / work->size;
-    features[0] = x * step;
-    features[1] = y * step;
-    for (int band = 0; band < colors->channels; band++) {
-        features[2 + band] = color[band];
-    }
-    return 2 + colors->channels;
-}
-
 static void move_centres(const clustering *work)
 {
+    const seg_field *colors = work->colors;
     const size_t count = (size_t)work->columns * work->rows;
     memset(work->centres, 0, count * sizeof(centre));
-    for (int y = 0; y < work->colors->height; y++) {
-        for (int x = 0; x < work->colors->width; x++) {
-            centre *owner = &work->centres[work->owners[(size_t)y * work->colors->width + x]];
-            double features[MOST_FEATURES];
-            for (int feature = read_features(work, x, y, features); feature-- > 0;) {
-                owner->features[feature] += features[feature];
+    const float *color = colors->values;
+    for (int y = 0; y < colors->height; y++) {
+        for (int x = 0; x < colors->width; x++) {
+            centre *owner = &work->centres[work->owners[(size_t)y * colors->width + x]];
+            owner->sums[ACROSS] += (float)x * work->step;
+            owner->sums[DOWN] += (float)y * work->step;
+            for (int band = 0; band < colors->channels; band++) {
+                owner->sums[FIRST_BAND + band] += *color++;
             }
             owner->pixels++;
         }
@@ -72,8 +64,46 @@ static void move_centres(const clustering *work)
     for (size_t index = 0; index < count; index++) {
         centre *own = &work->centres[index];
         for (int feature = 0; feature < MOST_FEATURES; feature++) {
-            own->features[feature] = own->pixels ? own->features[feature] / own->pixels : FLT_MAX;
+            own->means[feature] =
+                own->pixels ? (float)(own->sums[feature] / own->pixels) : INFINITY;
         }
+    }
+}
+
+/* For the `count` pixels from `x` on, which share a cell and fit a vector. */
+static void assign_pixels(const clustering *work, int x, int y, int count)
+{
+    const int bands = work->colors->channels;
+    const size_t first = (size_t)y * work->colors->width + x;
+    seg_floats features[MOST_FEATURES];
+    features[ACROSS] = __builtin_convertvector(x + seg_lane_numbers(), seg_floats) * work->step;
+    features[DOWN] = seg_broadcast((float)y * work->step);
+    for (int band = 0; band < bands; band++) {
+        seg_floats values = {0};
+#pragma GCC unroll 4
+        for (int lane = 0; lane < SEG_LANES; lane++) {
+            values[lane] = work->colors->values[(first + SEG_MIN(lane, count - 1)) * bands + band];
+        }
+        features[FIRST_BAND + band] = values;
+    }
+    const int own_row = y / work->size, own_column = x / work->size;
+    seg_floats least = seg_broadcast(INFINITY);
+    seg_ints best = {0};
+    for (int row = SEG_MAX(own_row - 1, 0); row < SEG_MIN(own_row + 2, work->rows); row++) {
+        for (int column = SEG_MAX(own_column - 1, 0);
+             column < SEG_MIN(own_column + 2, work->columns); column++) {
+            const int32_t index = row * work->columns + column;
+            seg_floats distance = {0};
+            for (int feature = 0; feature < FIRST_BAND + bands; feature++) {
+                const seg_floats gap = features[feature] - work->centres[index].means[feature];
+                distance += gap * gap;
+            }
+            best ^= (best ^ index) & (distance < least);
+            least = seg_minimum(distance, least);
+        }
+    }
+    for (int lane = 0; lane < count; lane++) {
+        work->owners[first + lane] = best[lane];
     }
 }
 
@@ -81,27 +111,11 @@ static void assign_row(void *data, size_t y, int slot)
 {
     (void)slot;
     const clustering *work = data;
-    const int own_row = (int)y / work->size;
-    for (int x = 0; x < work->colors->width; x++) {
-        double features[MOST_FEATURES];
-        const int count = read_features(work, x, (int)y, features);
-        const int own_column = x / work->size;
-        double least = DBL_MAX;
-        int32_t best = 0;
-        for (int row = SEG_MAX(own_row - 1, 0); row < SEG_MIN(own_row + 2, work->rows); row++) {
-            for (int column = SEG_MAX(own_column - 1, 0);
-                 column < SEG_MIN(own_column + 2, work->columns); column++) {
-                const int32_t index = row * work->columns + column;
-                double distance = 0;
-                for (int feature = 0; feature < count; feature++) {
-                    const double gap = features[feature] - work->centres[index].features[feature];
-                    distance += gap * gap;
-                }
-                best = distance < least ? index : best;
-                least = SEG_MIN(distance, least);
-            }
+    for (int left = 0; left < work->colors->width; left += work->size) {
+        const int right = SEG_MIN(left + work->size, work->colors->width);
+        for (int x = left; x < right; x += SEG_LANES) {
+            assign_pixels(work, x, (int)y, SEG_MIN(right - x, SEG_LANES));
         }
-        work->owners[y * work->colors->width + x] = best;
     }
 }
 
@@ -117,6 +131,7 @@ seg_status seg_find_superpixels(seg_context *context, const seg_field *colors, i
                        size,
                        SEG_DIVIDE_UP(colors->width, size),
                        SEG_DIVIDE_UP(colors->height, size),
+                       compactness * sqrtf((float)colors->channels) / (float)size,
                        seg_allocate(context, count, sizeof(centre)),
                        seg_allocate(context, pixels, sizeof(int32_t))};
     if (!starts || !members || !work.centres || !work.owners) {

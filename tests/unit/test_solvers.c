@@ -182,6 +182,27 @@ START_TEST(moves_end_where_no_move_of_their_kind_gains)
 }
 END_TEST
 
+/* A few sure nodes must carry their label across many that mildly prefer the other. */
+START_TEST(expansion_reaches_far_beyond_the_nodes_that_gain)
+{
+    enum { NODES = 1200 };
+    for (int seed = 0; seed < SEEDS; seed++) {
+        seg_energy energy = tiny_energy(2 * (uint64_t)seed, _i, TINY_METRIC, NODES, 2);
+        seg_random random = {seed};
+        float *costs = test_allocate(NODES, 2 * sizeof *costs);
+        for (size_t node = 0; node < NODES; node++) {
+            costs[2 * node] = seg_random_below(&random, 100) ? 0 : 20;
+            costs[2 * node + 1] = (float)seg_random_uniform(&random, 0, 0.2 + seed * 0.02);
+        }
+        energy.costs = costs;
+        const uint16_t *zeros = test_allocate(NODES, sizeof *zeros);
+        ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_EXPANSION, zeros).energy,
+                                tiny_solve(&energy, SEG_SOLVER_MAXFLOW, NULL).energy,
+                                TINY_TOLERANCE);
+    }
+}
+END_TEST
+
 START_TEST(belief_propagation_is_exact_on_forests)
 {
     for (int seed = 0; seed < SEEDS; seed++) {
@@ -314,6 +335,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, annealing_finds_the_minimum_of_frustrated_energies);
     tcase_add_loop_test(tests, no_solver_raises_the_energy_or_overstates_its_bound, 0, TINY_SHAPES);
     tcase_add_loop_test(tests, moves_end_where_no_move_of_their_kind_gains, 0, TINY_SHAPES);
+    tcase_add_loop_test(tests, expansion_reaches_far_beyond_the_nodes_that_gain, 0, TINY_GRAPH);
     tcase_add_loop_test(tests, belief_propagation_is_exact_on_forests, 0, TINY_PRIORS);
     tcase_add_loop_test(tests, fast_messages_match_the_quadratic_ones, 0, TINY_ANY);
     tcase_add_loop_test(tests, sweeps_are_exact_on_every_instruction_set, 0, SEG_ISA_COUNT);
