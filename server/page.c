@@ -20,7 +20,8 @@
     EACH(refine, js)                                                                               \
     EACH(scribbles, js)                                                                            \
     EACH(segment, js)                                                                              \
-    EACH(viewer, js)
+    EACH(viewer, js)                                                                               \
+    EACH(webp, js)
 
 #define EMBED(stem, extension) SEG_EMBED(stem##_##extension, "clients/web/" #stem "." #extension)
 #define ENTRY(stem, extension) {#stem "." #extension, extension##_type, stem##_##extension},

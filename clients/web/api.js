@@ -42,7 +42,8 @@ export class Api {
     if (response.ok) return response;
     // A proxy's error is no problem document.
     const problem = await response.json().catch(() => ({}));
-    throw new Error(problem.detail ?? `HTTP ${response.status} ${response.statusText}`);
+    const words = problem.detail ?? `HTTP ${response.status} ${response.statusText}`;
+    throw Object.assign(new Error(words), { wantsToken: response.status === 401 });
   }
 }
 

@@ -19,5 +19,5 @@ export function curlCommand(request, hasToken) {
     ),
     shellWord(urlOf(request)),
     `-o ${shellWord(request.output)}`,
-  ].join(" ");
+  ].join(" \\\n  ");
 }

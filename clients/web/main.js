@@ -1,8 +1,8 @@
 // Joins the photo, the viewer and the views. A view has a form and:
 //   run(photo, api, send)   asks the daemon, and gives a result with a `size`, or null
-//   present(photo, result)  updates its form, and gives any of {areas, remark, file} to show
+//   present(photo, result)  updates its form, and gives any of {areas, remark, file, compared}
 //   draw(context, result, opacity, drag)   paints over the photo
-// and may have maskAt(result, point), dragged(points), and forget() for when the photo changes.
+// and may have maskAt(result, point), dragged(points), and forget() for when the photo is replaced.
 import { Api, timeTaken } from "./api.js";
 import { curlCommand } from "./curl.js";
 import { CutoutView } from "./cutout.js";
@@ -19,7 +19,7 @@ const viewer = new Viewer(byId("canvas"), {
 });
 const views = {
   segment: new SegmentView(refresh),
-  refine: new RefineView(refresh),
+  refine: new RefineView(refresh, viewer),
   cutout: new CutoutView(refresh, viewer),
 };
 
@@ -41,13 +41,12 @@ function showPointer() {
 }
 
 function present() {
-  // Chromium ignores a WebP's orientation, and would show the photo across its own mask.
-  if (result && result.size.width !== photo.bitmap?.width) photo.bitmap = null;
   const unseen = photo?.bitmap ? "" : " (this browser cannot show it)";
   byId("photo-name").textContent = photo ? photo.file.name + unseen : "";
   viewer.resize(result?.size ?? photo?.bitmap ?? null);
   byId("invitation").hidden = Boolean(viewer.size);
-  const { areas = [], remark = "", file } = view.present(photo, result);
+  const { areas = [], remark = "", file, compared } = view.present(photo, result);
+  byId("sides").hidden = !compared;
   showLegend(areas);
   byId("remark").textContent = remark;
   byId("download").textContent = view.downloadLabel;
@@ -80,6 +79,8 @@ async function refresh() {
 
   result = fresh;
   byId("error").textContent = error?.message ?? "";
+  byId("token").ariaInvalid = String(Boolean(error?.wantsToken));
+  if (error?.wantsToken) byId("token").focus();
   byId("status").textContent = result ? `segd took ${milliseconds(timeTaken(response))}` : "";
   showCommand(request ? curlCommand(request, Boolean(token)) : "");
   offer(byId("scribbles"), request?.parts.scribbles);
@@ -95,9 +96,9 @@ function restart() {
 }
 
 function showView() {
-  view = views[byId("views").elements.view.value];
+  document.body.dataset.view = byId("views").elements.view.value;
+  view = views[document.body.dataset.view];
   for (const other of Object.values(views)) other.form.hidden = other !== view;
-  viewer.canvas.classList.toggle("drawable", Boolean(view.dragged));
   restart();
 }
 
@@ -105,8 +106,8 @@ onPhoto(async (file) => {
   opening = file;
   const opened = await openPhoto(file);
   if (opening !== file) return;
+  if (photo) for (const each of Object.values(views)) each.forget?.();
   photo = opened;
-  for (const each of Object.values(views)) each.forget?.();
   restart();
 });
 

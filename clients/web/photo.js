@@ -1,9 +1,12 @@
 // Takes a photo that is picked, dropped or pasted.
+import { decodeWebp, isWebp } from "./webp.js";
+
+const decode = async (file) => ((await isWebp(file)) ? decodeWebp(file) : createImageBitmap(file));
 
 // The browser shows no TIFF, say, and only the daemon knows what it can read: such a file is still
 // sent, and has no bitmap.
 export async function openPhoto(file) {
-  const bitmap = await createImageBitmap(file).catch(() => null);
+  const bitmap = await decode(file).catch(() => null);
   const stem = file.name.replace(/\.[^.]*$/, "");
   return { file, bitmap, nameFor: (ending) => `${stem}-${ending}` };
 }

@@ -4,6 +4,8 @@ import { Mask } from "./mask.js";
 import { annotate, byId, percent } from "./panel.js";
 import { outline } from "./viewer.js";
 
+const INVITATION = "Add this photo's mask, or a network's scores as .npy, under “Mask or scores”.";
+
 // A class that has no name of its own is called by its number, which reads badly beside others.
 const named = (item) =>
   item.name === String(item.id) ? { ...item, name: `class ${item.id}` } : item;
@@ -22,7 +24,8 @@ export class RefineView {
   #moved = {}; // only these are sent: the daemon's defaults follow the photo and the preset
   #before = null; // stays while only the CRF's settings change
 
-  constructor(refresh) {
+  constructor(refresh, viewer) {
+    this.viewer = viewer;
     const { scores, part, preset, restore, other } = this.form.elements;
     for (const slider of this.#sliders) {
       slider.addEventListener("input", () => {
@@ -40,13 +43,21 @@ export class RefineView {
       part.value = /\.npy$/i.test(scores.value) ? "probabilities" : "mask";
     });
     for (const input of [scores, part, other]) {
-      input.addEventListener("change", () => this.forget());
+      input.addEventListener("change", () => {
+        this.#before = null;
+      });
     }
     for (const input of [scores, part]) input.addEventListener("change", refresh);
   }
 
+  // Scores of any size are resampled, so the last photo's would give a wrong mask and no error.
   forget() {
+    this.form.elements.scores.value = "";
     this.#before = null;
+  }
+
+  dragged(points) {
+    this.form.elements.divide.value = points.at(-1).x / this.viewer.size.width;
   }
 
   async run(photo, api, send) {
@@ -81,11 +92,9 @@ export class RefineView {
       if (value > Number(slider.max)) slider.max = Math.ceil(2 * value);
       slider.value = value;
     }
-    if (!result) {
-      return { remark: "Add a label image of the photo, or a network's scores as .npy." };
-    }
+    if (!result) return { remark: this.form.elements.scores.files.length ? "" : INVITATION };
     const file = new File([result.after.png], photo.nameFor("refined.png"));
-    return { areas: result.after.areas, remark: result.remark, file };
+    return { areas: result.after.areas, remark: result.remark, file, compared: true };
   }
 
   #divide(result) {
@@ -96,10 +105,10 @@ export class RefineView {
     return x < this.#divide(result) ? result.before : result.after;
   }
 
-  draw(context, result, opacity) {
+  draw(context, result, opacity, drag) {
     if (!result) return;
     const { width, height } = result.size;
-    const divide = this.#divide(result);
+    const divide = drag?.at(-1).x ?? this.#divide(result);
     for (const [mask, edge] of [[result.before, 0], [result.after, width]]) {
       context.save();
       context.clip(new Path2D(`M${divide} 0H${edge}V${height}H${divide}Z`));

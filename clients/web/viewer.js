@@ -2,7 +2,7 @@
 // in the photo's own pixels.
 
 const LONG_SIDE = 1600; // of the canvas, whatever the photo's size
-const LINES_ACROSS = 400; // how many outlines' widths make the long side
+const LINES_ACROSS = 250; // how many outlines' widths make the long side
 const STEPS_ACROSS = 40;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 

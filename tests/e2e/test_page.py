@@ -198,10 +198,20 @@ def test_photos_are_dropped_or_pasted_and_shown_upright(visit, daemon, tmp_path)
         mask = daemon.post("/v1/segment", data=path.read_bytes()).json()["mask"]
         assert abs(shown(page) - (IMAGE if opacity == "0" else colors_of(mask))).mean() < 8
 
-    Image.fromarray(np.rot90(IMAGE)).save(tmp_path / "turned.webp", exif=turned, lossless=True)
-    pick(page, tmp_path / "turned.webp")
+
+def test_every_orientation_is_shown_upright(visit, tmp_path):
+    page = visit()
     page.get_by_label("Opacity").fill("0")
-    assert not shown(page).any() or abs(shown(page) - IMAGE).mean() < 2, "it is shown sideways"
+    flips = [IMAGE, IMAGE[:, ::-1], IMAGE[::-1, ::-1], IMAGE[::-1]]
+    stored = dict(enumerate([*flips, *(flip.swapaxes(0, 1) for flip in flips)], 1))
+    for orientation, extension in [*((number, "webp") for number in stored), (6, "png")]:
+        exif = Image.Exif()
+        exif.endian = "<>"[orientation % 2]
+        exif.update({0x010F: "a camera", 0x0112: orientation})
+        path = tmp_path / f"{orientation}.{extension}"
+        Image.fromarray(stored[orientation]).save(path, exif=exif, lossless=True)
+        pick(page, path)
+        assert abs(shown(page) - IMAGE).mean() < 2, path.name
 
 
 def test_refine_compares_before_and_after_and_follows_the_sliders(visit, photo):
@@ -231,6 +241,13 @@ def test_refine_compares_before_and_after_and_follows_the_sliders(visit, photo):
     page.get_by_label("Mask or scores").set_input_files(photo.parent / "rough.png")
     expect(page.locator("#curl")).to_contain_text("mask=@rough.png")
     assert (shown(page)[left] == palette[LABELS][left]).all()
+
+    expect(page.get_by_text("Before", exact=True)).to_be_visible()
+    drag(page, (WIDTH // 2, 5), (WIDTH // 4, 5))
+    expect(page.get_by_label("Line between")).to_have_value("0.25")
+
+    pick(page, photo.rename(photo.with_name("another.png")))
+    expect(page.locator("#remark")).to_contain_text("Add this photo's mask")
 
 
 def test_cut_out_with_a_box_a_correction_and_undo(visit, photo):
@@ -288,6 +305,7 @@ def test_a_token_is_sent_but_never_shown(visit, model, photo):
     with Daemon("--models", model.parent, env={"SEGD_TOKEN": token}) as guarded:
         page = visit(guarded.url)
         expect(page.get_by_role("alert")).to_have_text(guarded.get("/v1/models").json()["detail"])
+        expect(page.get_by_label("Token")).to_be_focused()
         pick(page, photo)
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
@@ -329,3 +347,10 @@ def test_every_view_fits_a_phone_and_a_finger_paints(visit, photo):
     choose(page, "Keep")
     page.locator("canvas").tap()
     expect(page.locator("#curl")).to_contain_text("scribbles=@")
+
+    choose(page, "Refine")
+    Image.fromarray(LABELS).save(photo.parent / "rough.png")
+    page.get_by_label("Mask or scores").set_input_files(photo.parent / "rough.png")
+    page.get_by_label("Smoothing kernel's reach").tap()
+    expect(page.locator("#curl")).to_contain_text("gaussian_sxy=")
+    expect(page.locator("canvas")).to_be_in_viewport(ratio=1)
