@@ -9,7 +9,6 @@
 
 #include "core/base/numbers.h"
 #include "proto/json.h"
-
 #include "server/log.h"
 
 enum { LONGEST_LOGGED = 256 };
@@ -118,6 +117,31 @@ void seg_exchange_fail(seg_exchange *exchange, seg_status status)
     };
     if (exchange->reply.status == 0) {
         exchange->reply.status = http_statuses[status];
+    }
+}
+
+seg_status seg_check_verdict(seg_exchange *exchange, seg_verdict verdict, size_t bytes)
+{
+    const seg_server *server = exchange->server;
+    const size_t mebibytes = bytes / SEG_MEBIBYTE + 1;
+    switch (verdict) {
+    case SEG_QUEUE_FULL:
+        return seg_refuse(exchange, MHD_HTTP_TOO_MANY_REQUESTS,
+                          "every worker is busy and the queue of %d is full; try again shortly",
+                          server->settings.queue);
+    case SEG_MEMORY_FULL:
+        return seg_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+                          "the request needs %zu MiB of memory, which other requests are using; "
+                          "try again shortly",
+                          mebibytes);
+    case SEG_NEVER_FITS:
+        return seg_fail(
+            &exchange->context, SEG_TOO_LARGE,
+            "the request, estimated at %zu MiB, does not fit in the memory budget of %zu "
+            "MiB, of which requests share %zu: send a smaller input, or raise --memory",
+            mebibytes, server->settings.memory / SEG_MEBIBYTE,
+            server->admission.capacity / SEG_MEBIBYTE);
+    default: return SEG_OK;
     }
 }
 

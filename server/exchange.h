@@ -62,7 +62,10 @@ void seg_exchange_fail(seg_exchange *exchange, seg_status status);
     ((exchange)->reply.status = (http_status),                                                     \
      seg_fail(&(exchange)->context, SEG_INVALID, __VA_ARGS__))
 
-/* `name` and `value` must last as long as the exchange. */
+/* Turns admission's refusal into the exchange's error. `bytes` is what the request asked for. */
+seg_status seg_check_verdict(seg_exchange *exchange, seg_verdict verdict, size_t bytes);
+
+/* At most SEG_MAX_REPLY_HEADERS. `name` and `value` must last as long as the exchange. */
 void seg_reply_header(seg_exchange *exchange, const char *name, const char *value);
 
 seg_status seg_reply_with(seg_exchange *exchange, const char *content_type, seg_bytes body);

@@ -17,9 +17,11 @@ enum { EXIT_USAGE = 2 };
 static int wait_for_signal(const seg_server *server, const sigset_t *signals, double deadline)
 {
     for (double left = 0; (left = deadline - seg_now()) > 0;) {
-        const time_t seconds = isinf(left) ? 0 : (time_t)(left / 1e3);
-        const struct timespec timeout = {seconds, isinf(left) ? 0 : (long)(fmod(left, 1e3) * 1e6)};
-        const int received = sigtimedwait(signals, NULL, isinf(left) ? NULL : &timeout);
+        const int received = isinf(left)
+                                 ? sigwaitinfo(signals, NULL)
+                                 : sigtimedwait(signals, NULL,
+                                                &(struct timespec){(time_t)(left / 1e3),
+                                                                   (long)(fmod(left, 1e3) * 1e6)});
         if (received == SIGHUP) {
             seg_registry_reload(server->registry);
         } else if (received > 0) {
@@ -90,6 +92,11 @@ static seg_status serve(seg_context *context, seg_server *server)
 
 int main(int argc, char **argv)
 {
+    /* Not among the settings, or a deployment's own SEGD_VERSION would be read as one. */
+    if (argc == 2 && strcmp(argv[1], "--version") == 0) {
+        puts("segd " SEG_VERSION);
+        return EXIT_SUCCESS;
+    }
     signal(SIGPIPE, SIG_IGN);
     json_object_seed(0); /* before there are threads */
     seg_context context = {.arena = seg_arena_create(0), .error = "out of memory"};

@@ -53,8 +53,8 @@ RANGE(idle_timeout, SEG_OPTION_NUMBER, 0.01, DAY, .fallback = "120",
               "the load balancer's.");
 RANGE(drain_delay, SEG_OPTION_NUMBER, 0, DAY, .fallback = "5",
       .help = "Seconds to go on serving after SIGTERM, while /readyz fails.");
-TEXT(token_file, .help = "A file with the bearer token that all routes but the probes then "
-                         "require. SEGD_TOKEN may hold the token instead.");
+TEXT(token_file, .help = "A file with the bearer token that all routes but the probes and the "
+                         "page then require. SEGD_TOKEN may hold the token instead.");
 TEXT(tls_cert, .help = "A PEM certificate chain, to serve HTTPS.");
 TEXT(tls_key, .help = "The certificate's PEM private key.");
 SWITCH(check_health,
@@ -140,7 +140,7 @@ seg_status seg_read_settings(seg_context *context, char *const *words, seg_setti
 
 void seg_print_usage(void)
 {
-    puts("segd " SEG_VERSION "\nUsage: segd [FLAGS]\n\n"
+    puts("segd " SEG_VERSION "\nUsage: segd [FLAGS], or segd --version\n\n"
          "Serves image segmentation over HTTP; /openapi.json describes the routes. Each flag can\n"
          "also be a variable, as in SEGD_MAX_BODY=64.\n");
     seg_print_options(stdout, table);

@@ -1,37 +1,11 @@
 #include "server/upload.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "core/base/numbers.h"
 
 enum { HUGE_PAGE = 2 * SEG_MEBIBYTE };
-
-seg_status seg_check_verdict(seg_exchange *exchange, seg_verdict verdict, size_t bytes)
-{
-    const seg_server *server = exchange->server;
-    const size_t mebibytes = bytes / SEG_MEBIBYTE + 1;
-    switch (verdict) {
-    case SEG_QUEUE_FULL:
-        return seg_refuse(exchange, MHD_HTTP_TOO_MANY_REQUESTS,
-                          "every worker is busy and the queue of %d is full; try again shortly",
-                          server->settings.queue);
-    case SEG_MEMORY_FULL:
-        return seg_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
-                          "the request needs %zu MiB of memory, which other requests are using; "
-                          "try again shortly",
-                          mebibytes);
-    case SEG_NEVER_FITS:
-        return seg_fail(
-            &exchange->context, SEG_TOO_LARGE,
-            "the request, estimated at %zu MiB, does not fit in the memory budget of %zu "
-            "MiB, of which requests share %zu: send a smaller input, or raise --memory",
-            mebibytes, server->settings.memory / SEG_MEBIBYTE,
-            server->admission.capacity / SEG_MEBIBYTE);
-    default: return SEG_OK;
-    }
-}
 
 static seg_status admit(seg_upload *upload, size_t size)
 {

@@ -24,7 +24,4 @@ seg_status seg_upload_append(seg_upload *upload, seg_bytes chunk);
 /* Gives back the buffer, but not the ticket. */
 void seg_upload_drop(seg_upload *upload);
 
-/* Turns a refusal into the exchange's error. `bytes` is what the request asked for. */
-seg_status seg_check_verdict(seg_exchange *exchange, seg_verdict verdict, size_t bytes);
-
 #endif

@@ -19,6 +19,7 @@ import pytest
 import requests
 
 from tests.support.daemon import SEGD, Daemon, wait_until
+from tests.support.programs import ROOT
 from tests.support.scenes import make_scene
 from tests.support.traffic import (
     MODEL,
@@ -221,6 +222,12 @@ def test_tls_and_the_health_check(tmp_path):
         assert run_segd("--check-health", "--port", secure.port).returncode == 1
         assert run_segd("--check-health", "--port", plain.port).returncode == 0
     assert "--tls-key" in run_segd("--port", 0, *tls[:3], certificate).stderr
+
+
+def test_the_manifests_name_the_image_of_this_version():
+    version = run_segd("--version").stdout.removeprefix("segd ").strip()
+    assert f"newTag: {version}\n" in (ROOT / "deploy/kubernetes/kustomization.yaml").read_text()
+    assert f"image: segd:{version} " in (ROOT / "deploy/kserve/runtime.yaml").read_text()
 
 
 def test_failed_allocations_give_errors_and_the_daemon_recovers():
