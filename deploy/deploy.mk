@@ -1,15 +1,16 @@
 # make deb             dist/segd_VERSION_ARCH.deb
 # make check-deploy    all that follow; the last two need root
+# make check-start     make run, and the daemon of make deb, each answer a request
 # make check-configs   Compose, Kubernetes, systemd and Prometheus, each by its own tools
 # make check-rolling   replicas restarted and reloaded behind HAProxy, under load
 # make check-image     builds the image, and so the package, and runs it
 # make check-fresh     make run, install and test on a bare Debian
-.PHONY: deb check-deploy check-configs check-rolling check-image check-fresh
+.PHONY: deb check-deploy check-start check-configs check-rolling check-image check-fresh
 
 deb: all | build/packages/deb
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb/root PREFIX=/usr
-	deploy/debian/pack.sh $(BUILD)/deb/root
+	deploy/debian/pack.sh $(BUILD)/deb/root $(or $(DIST),dist)
 
 # Debian has no Kubernetes server, and its Prometheus would start a service on installation.
 DEPLOY_TOOLS ?= build/deploy-tools
@@ -20,7 +21,10 @@ $(DEPLOY_TOOLS)/bin/promtool: | build/packages/deploy
 		dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb && mv usr/bin/prom* bin
 
 check-deploy:
-	for check in configs rolling image fresh; do $(MAKE) check-$$check || exit; done
+	for check in start configs rolling image fresh; do $(MAKE) check-$$check || exit; done
+
+check-start: all | build/packages/test
+	+timeout 10m tests/deploy/start.sh
 
 check-configs: all $(VENV)/test.installed $(DEPLOY_TOOLS)/bin/promtool | build/packages/deploy
 	PATH="$(abspath $(DEPLOY_TOOLS))/bin:$$PATH" SEGD_BUILD=$(BUILD) \

@@ -30,6 +30,7 @@ if [[ " $*" != *" format="* ]]; then
     esac
 fi
 
+url=${SEGD_URL:-http://localhost:8080}
 [[ $out == /* ]] || out=./$out
 scratch=$(mktemp -d "${out%/*}/.segd-XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
@@ -40,7 +41,7 @@ post() {
     curl --silent --show-error --connect-timeout 10 --max-time 400 --write-out '%{http_code}' \
         --header @<(printf '%s' "${SEGD_TOKEN:+Authorization: Bearer $SEGD_TOKEN}") \
         --form 'image=@-;filename=image' "${options[@]}" --output "$scratch/answer" \
-        --stderr "$scratch/error" "${SEGD_URL:-http://localhost:8080}/v1/segment" <"$image"
+        --stderr "$scratch/error" "${url%/}/v1/segment" <"$image"
 }
 
 for ((try = 0; ; try++)); do

@@ -9,7 +9,7 @@ if (($# > 1)) || [[ ! $limit =~ ^[1-9][0-9]*$ ]]; then
 fi
 
 url=${SEGD_URL:-http://localhost:8080}
-until problem=$(curl --silent --show-error --fail --max-time 2 "$url/readyz" 2>&1); do
+until problem=$(curl --silent --show-error --fail --max-time 2 "${url%/}/readyz" 2>&1); do
     if ((SECONDS > limit)); then
         echo "$url is not ready after $limit s: $problem" >&2
         exit 1

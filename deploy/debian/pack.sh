@@ -1,5 +1,6 @@
 #!/bin/sh
-# Turns a folder that `make install PREFIX=/usr` has filled into dist/segd_VERSION_ARCH.deb.
+# Turns a folder that `make install PREFIX=/usr` has filled into segd_VERSION_ARCH.deb:
+# pack.sh FILLED_FOLDER OUT_FOLDER
 set -eu
 umask 022
 
@@ -21,5 +22,5 @@ sed -e "s/@VERSION@/$version/" -e "s/@ARCHITECTURE@/$(dpkg --print-architecture)
     -e "s/@SIZE@/$(du -sk "$root" | cut -f 1)/" -e "s/@DEPENDS@/${depends#*=}/" \
     deploy/debian/control >"$root/DEBIAN/control"
 
-mkdir -p dist
-dpkg-deb --root-owner-group -Zgzip --build "$root" dist
+mkdir -p "$2"
+dpkg-deb --root-owner-group -Zgzip --build "$root" "$2"

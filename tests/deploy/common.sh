@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# For the checks that work in a root of their own. Sourced from the repository's top folder.
+# For the checks in this folder. Sourced from the repository's top folder.
 set -euo pipefail
 
 scratch=$(mktemp -d)
@@ -26,4 +26,18 @@ segment_a_picture() {
         <<<iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==
     clients/shell/segment.sh "$scratch/picture.png" "$scratch/mask.png"
     head -c 4 "$scratch/mask.png" | grep -q PNG
+}
+
+# Starts the daemon with the given command, has it segment the picture, and stops it.
+serve_a_picture() {
+    "$@" >"$scratch/log" 2>&1 &
+    daemon=$!
+    until SEGD_URL=$(grep -Eos 'http://127.0.0.1:[0-9]+' "$scratch/log"); do
+        kill -0 "$daemon" || { tail -n 30 "$scratch/log" && exit 1; }
+        sleep 1
+    done
+    SEGD_URL=$SEGD_URL segment_a_picture
+    kill "$daemon"
+    wait "$daemon" || true
+    daemon=
 }

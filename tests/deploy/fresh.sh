@@ -22,17 +22,7 @@ inside=(chroot "$root" env -i -C /src HOME=/root PATH=/usr/local/bin:/usr/sbin:/
     git init --quiet' >/dev/null
 
 begin "make run installs, builds and serves"
-"${inside[@]}" make run PORT=0 >"$scratch/log" 2>&1 &
-daemon=$!
-until SEGD_URL=$(grep -Eo 'http://127.0.0.1:[0-9]+' "$scratch/log"); do
-    kill -0 "$daemon" || { tail -n 30 "$scratch/log" && exit 1; }
-    sleep 1
-done
-export SEGD_URL
-segment_a_picture
-kill "$daemon"
-wait "$daemon" || true
-daemon=
+serve_a_picture "${inside[@]}" make run PORT=0
 
 begin "make install gives programs that find the shipped model"
 "${inside[@]}" make install

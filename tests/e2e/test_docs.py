@@ -1,7 +1,7 @@
 """Runs the ```sh and ```python blocks of the README and of each page of the manual, in order.
 
-A page has a scratch folder with street.png, probabilities.npy, mask.png, images/, labels/ and
-scores/, `seg` on its PATH and a daemon in place of localhost:8080. Its Python blocks share their
+A page has a scratch folder with street.png, probabilities.npy, mask.png, images/, labels/, scores/
+and clients/, `seg` on its PATH and a daemon in place of localhost:8080. Its Python blocks share
 variables; each shell block is a shell of its own. What cannot run so is fenced as ```console.
 """
 
@@ -51,9 +51,10 @@ def follow(installed, tmp_path, monkeypatch):
     shutil.copy(min(scenes.images.iterdir()), tmp_path / "street.png")
     shutil.copy(min(scenes.labels.iterdir()), tmp_path / "mask.png")
     shutil.copy(min(scenes.scores.iterdir()), tmp_path / "probabilities.npy")
+    (tmp_path / "clients").symlink_to(ROOT / "clients")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{prefix / 'bin'}:{Path(sys.executable).parent}", os.pathsep)
-    monkeypatch.setenv("SEGD_URL", f"http://{address}")
+    monkeypatch.setenv("SEGD_URL", f"http://{address}/")  # as copied from a browser
     # Without --fail, curl saves an error as if it were the answer.
     (tmp_path / ".curlrc").write_text("fail\nshow-error\n")
     monkeypatch.setenv("CURL_HOME", str(tmp_path))
