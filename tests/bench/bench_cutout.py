@@ -17,6 +17,7 @@ import numpy as np
 import requests
 from PIL import Image
 
+from tests.bench.table import print_head, print_row
 from tests.support.daemon import Daemon
 from tests.support.programs import SHARED_DATA, run_seg
 
@@ -72,26 +73,29 @@ def cut_with_opencv(stem, box):
     return iou(np.isin(mask, [cv2.GC_FGD, cv2.GC_PR_FGD]), stem), milliseconds
 
 
-def print_row(hint, tool, results, tuned):
+def print_scores(hint, tool, results, tuned):
     scores, times = np.transpose(results)
     halves = [f"{scores[half].mean():.1f}" if half.any() else "" for half in (tuned, ~tuned)]
-    print(f"| {hint} | {tool} | {' | '.join(halves)} | {scores.mean():.1f} | {times.mean():.0f} |")
+    print_row(hint, tool, *halves, f"{scores.mean():.1f}", f"{times.mean():.0f}")
     return scores.mean(), times.mean()
 
 
 def compare(url, boxes, step, with_opencv):
     stems = [path.stem for path in sorted((DATA / "images").iterdir())]
     tuned = (np.arange(len(stems)) % 2 == 0)[::step]
-    print("| Hint | Tool | IoU, tuning half | IoU, held-out half | IoU, all | Mean ms |")
-    print("|---|---|---|---|---|---|")
+    print_head("Hint", "Tool", "IoU, tuning half", "IoU, held-out half", "IoU, all", "Mean ms")
     misses = []
     for hint, least in LEAST_IOU.items():
         cases = [(stem, boxes[stem] if hint == "box" else None) for stem in stems[::step]]
-        score, ours = print_row(hint, "segd", [cut_with_segd(url, *case) for case in cases], tuned)
+        score, ours = print_scores(
+            hint, "segd", [cut_with_segd(url, *case) for case in cases], tuned
+        )
         if score < least:
             misses.append(f"{hint}: IoU {score:.1f} is under {least}")
         if with_opencv:
-            _, theirs = print_row(hint, "OpenCV", [cut_with_opencv(*case) for case in cases], tuned)
+            _, theirs = print_scores(
+                hint, "OpenCV", [cut_with_opencv(*case) for case in cases], tuned
+            )
             if hint == "box" and theirs < LEAST_SPEED_UP * ours:
                 misses.append(f"box: only {theirs / ours:.1f} times as fast as OpenCV")
     return misses
@@ -106,7 +110,7 @@ def time_large_photo(url, boxes, folder):
     Image.fromarray(pixels.astype(np.uint8)).save(path, quality=92)
     scale = np.tile(np.divide(LARGE_SIZE, small.size), 2)
     box = ",".join(f"{number:.0f}" for number in boxes["llama"] * scale)
-    print("\n| 12 megapixels | `seg cutout`, ms | HTTP, ms |\n|---|---|---|")
+    print_head("12 megapixels", "`seg cutout`, ms", "HTTP, ms")
     misses = []
     for name, options in {
         "box, mask": {"box": box, "format": "png"},
@@ -120,7 +124,7 @@ def time_large_photo(url, boxes, folder):
             np.median([timed(run_seg, *command)[1] for _ in range(3)]),
             np.median([post(url, {"image": path.read_bytes()}, options)[1] for _ in range(3)]),
         ]
-        print(f"| {name} | {times[0]:.0f} | {times[1]:.0f} |")
+        print_row(name, *(f"{taken:.0f}" for taken in times))
         if max(times) > MOST_LARGE_MS:
             misses.append(f"12 megapixels, {name}: {max(times):.0f} ms")
     return misses

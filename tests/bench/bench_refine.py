@@ -6,7 +6,6 @@ Each measurement runs in a process of its own. Times are the best of a few runs.
 
 import multiprocessing
 import os
-import re
 import sys
 import tempfile
 import time
@@ -19,6 +18,7 @@ import segd
 import segd.pydensecrf
 from PIL import Image
 
+from tests.bench.interfaces import start_peak
 from tests.bench.table import print_head, print_row
 from tests.support.daemon import Daemon
 from tests.support.peer_crf import PRESETS, peer_labels
@@ -67,23 +67,18 @@ def unsure_case(classes, grain):
     return load_case(21, SMALL)[0], odds / odds.sum(0)
 
 
-def resident_megabytes(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def measure(call, environment=(), least_runs=1):
     """The call's result, its milliseconds, and the megabytes that it adds at its peak."""
 
     def child():
         os.environ.update(environment)
-        Path("/proc/self/clear_refs").write_text("5")
-        before, times = resident_megabytes("VmRSS"), []
+        read_peak, times = start_peak(), []
         while len(times) < least_runs or (len(times) < 7 and sum(times) < 1500):
             start = time.perf_counter()
             result = call()
             times.append((time.perf_counter() - start) * 1000)
             if len(times) == 1:
-                peak = resident_megabytes("VmHWM") - before
+                peak = read_peak()
         sender.send((result, min(times), peak))
 
     receiver, sender = multiprocessing.Pipe(duplex=False)

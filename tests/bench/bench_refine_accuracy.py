@@ -12,6 +12,7 @@ import numpy as np
 import segd
 from PIL import Image
 
+from tests.bench.table import print_head, print_row
 from tests.support.programs import SHARED_DATA, run_seg
 
 VOID = 255
@@ -68,8 +69,9 @@ def mean_iou(matrices):
 
 def report_defaults():
     met = True
-    print("| Mean IoU, all images (odd ones) | no CRF | defaults | `readme` | `deeplab` | needed |")
-    print("|---|---|---|---|---|---|")
+    print_head(
+        "Mean IoU, all images (odd ones)", "no CRF", "defaults", "`readme`", "`deeplab`", "needed"
+    )
     for name, samples, needed in [
         ("Saliency", saliency(), 0),
         ("CamVid scores", camvid(), 0.01),
@@ -80,8 +82,8 @@ def report_defaults():
         settings = {"iterations": 0}, {}, {"preset": "readme"}, {"preset": "deeplab"}
         results = [confusions(samples, **options) for options in settings]
         passed = mean_iou(results[1]) - mean_iou(results[0]) >= needed
-        cells = " | ".join(f"{mean_iou(each):.2f} ({mean_iou(each[1::2]):.2f})" for each in results)
-        print(f"| {name} | {cells} | +{needed}: {'met' if passed else 'MISSED'} |", flush=True)
+        cells = (f"{mean_iou(each):.2f} ({mean_iou(each[1::2]):.2f})" for each in results)
+        print_row(name, *cells, f"+{needed}: {'met' if passed else 'MISSED'}")
         met &= passed
     return met
 
@@ -96,15 +98,14 @@ def tune(images, labels, scores, *flags):
 
 
 def report_tuning():
-    print("\n| `seg tune`, held-out mean IoU | no CRF | defaults | tuned | seconds |")
-    print("|---|---|---|---|---|")
+    print_head("`seg tune`, held-out mean IoU", "no CRF", "defaults", "tuned", "seconds")
     reports = {
         "Saliency": tune("saliency/images", "saliency/truth", "saliency/scores"),
         "CamVid scores": tune("camvid/val", "camvid/valannot", "camvid/valscores", "--ignore=11"),
     }
     for name, (report, seconds) in reports.items():
-        cells = " | ".join(f"{report[key]:.2f}" for key in ("before", "defaults", "after"))
-        print(f"| {name} | {cells} | {seconds:.0f} |")
+        cells = (f"{report[key]:.2f}" for key in ("before", "defaults", "after"))
+        print_row(name, *cells, f"{seconds:.0f}")
     gain = reports["Saliency"][0]["after"] - reports["Saliency"][0]["before"]
     print(f"\nTuning gains {gain:.2f} on saliency; 1 is needed: {'met' if gain >= 1 else 'MISSED'}")
     return gain >= 1

@@ -21,6 +21,7 @@ from pathlib import Path
 import requests
 from PIL import Image
 
+from tests.bench.table import print_head, print_row
 from tests.support.daemon import PATIENCE, Daemon, wait_until
 from tests.support.programs import ROOT
 from tests.support.scenes import make_scene
@@ -112,7 +113,7 @@ def under_load(title, url, cases, action, *arguments):
     counts, times = zip(*(one.result() for one in clients), strict=True)
     failures = sum(counts, Counter())
     right = failures.pop("right")
-    print(f"| {title} | {right} | {dict(failures) or 0} | {1e3 * max(times):.0f} |", flush=True)
+    print_row(title, right, dict(failures) or 0, f"{1e3 * max(times):.0f}")
     return failures.total()
 
 
@@ -148,8 +149,7 @@ def main():
         url = start_proxy(stack, proxy_port, ports)
         cases = [make_case(replicas[0].daemon, seed) for seed in range(4)]
 
-        print(f"| {CLIENTS} clients, through HAProxy | Right | Failed | Slowest, ms |")
-        print("|---|---|---|---|")
+        print_head(f"{CLIENTS} clients, through HAProxy", "Right", "Failed", "Slowest, ms")
         restarting, reloading, control = (
             under_load(title, url, cases, action, replicas, models)
             for title, action in [
