@@ -20,7 +20,7 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -pthread -fvisibility=hidden -ffp-contrac
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(WERROR),-Werror) $(SANITIZER) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
-LIBRARIES := -ljansson -lpng -ljpeg -lwebp -lwebpdemux -ltiff -lexif -ldeflate -lz -ldnnl -l:libgomp.so.1 -lm
+LIBRARIES := -ljansson -lpng -ljpeg -lwebp -lwebpdemux -ltiff -lexif -lisal -ldnnl -l:libgomp.so.1 -lm
 SERVER_LIBRARIES := -lmicrohttpd -lgnutls
 
 # Each *_kernels.c is compiled again for every instruction set: see core/simd/dispatch.h.

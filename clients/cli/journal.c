@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libdeflate.h>
+#include <isa-l/crc64.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,9 +13,8 @@
 
 uint64_t seg_digest(uint64_t digest, const void *bytes, size_t size)
 {
-    const uint32_t crc = libdeflate_crc32((uint32_t)digest, &size, sizeof size);
-    return (uint64_t)libdeflate_adler32((digest >> 32) % INT16_MAX, bytes, size) << 32 |
-           libdeflate_crc32(crc, bytes, size);
+    return crc64_ecma_refl(crc64_ecma_refl(digest, (const uint8_t *)&size, sizeof size), bytes,
+                           size);
 }
 
 static int compare_outputs(const void *first, const void *second)

@@ -6,9 +6,9 @@
 
 enum { SEG_PNG_ROW_SLACK = 4 }; /* bytes that may be read beyond the last row */
 
-/* `rows` holds a row of zeros and then the image's, each a filter's number followed by pixels of
- * `channels` bytes. They are overwritten, and the raster gets their first bands. False for an
- * unknown filter. */
+/* `rows` holds the unfiltered row above, or zeros, and then the raster's, each a filter's number
+ * followed by pixels of `channels` bytes. They are overwritten, and the raster gets their first
+ * bands. False for an unknown filter. */
 bool seg_unfilter_png(uint8_t *rows, int channels, const seg_raster *raster);
 
 #endif

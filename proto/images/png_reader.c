@@ -1,13 +1,18 @@
 /* libpng reads every header, and any file that is interlaced, not of 8 bits, or irregular. The
- * usual file is inflated whole by libdeflate instead, which takes less than half the time. */
-#include <libdeflate.h>
+ * usual file is inflated by ISA-L instead, a strip at a time, which takes less than half as long.
+ */
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
 #include <png.h>
 #include <string.h>
 
+#include "core/base/numbers.h"
 #include "proto/images/codec.h"
 #include "proto/images/orientation.h"
 #include "proto/images/png_filters.h"
 #include "proto/images/png_format.h"
+
+enum { STRIP_SIZE = 128 * 1024 };
 
 typedef struct {
     seg_context *context;
@@ -20,6 +25,13 @@ typedef struct {
     const uint8_t *type; /* NULL before the first chunk */
     seg_bytes contents;
 } chunk;
+
+typedef struct {
+    struct inflate_state state;
+    seg_bytes file;
+    chunk current;
+    bool damaged;
+} inflater;
 
 static bool recognises(seg_bytes start)
 {
@@ -112,9 +124,8 @@ static seg_status read_header(seg_context *context, seg_bytes file, seg_raster *
     raster->has_alpha = color_type & PNG_COLOR_MASK_ALPHA;
     raster->type = bits == 16 ? SEG_UINT16 : SEG_UINT8;
     raster->packed_bits = bits < 8 ? bits : 0;
-    /* Every filtered row, or libpng's two. */
     raster->scratch =
-        file.size + (raster->height + 2) * (png_get_rowbytes(source->png, source->info) + 1);
+        sizeof(inflater) + STRIP_SIZE + 2 * (png_get_rowbytes(source->png, source->info) + 1);
     png_colorp palette = NULL;
     if (color_type == PNG_COLOR_TYPE_PALETTE &&
         png_get_PLTE(source->png, source->info, &palette, &raster->palette_size)) {
@@ -129,39 +140,66 @@ static seg_status read_header(seg_context *context, seg_bytes file, seg_raster *
     return SEG_OK;
 }
 
-/* The size of the joined IDAT chunks, or 0 if the file is damaged. */
-static size_t join_pixel_chunks(seg_bytes file, uint8_t *stream)
+static bool is_intact(seg_bytes file)
 {
-    size_t size = 0;
     chunk current = {0};
     while (next_chunk(file, &current)) {
         const seg_bytes contents = current.contents;
-        if (is_type(&current, "IDAT")) {
-            if (libdeflate_crc32(0, current.type, SEG_PNG_WORD + contents.size) !=
+        if (is_type(&current, "IDAT") &&
+            crc32_gzip_refl(0, current.type, SEG_PNG_WORD + contents.size) !=
                 png_get_uint_32(contents.data + contents.size)) {
-                return 0;
-            }
-            memcpy(stream + size, contents.data, contents.size);
-            size += contents.size;
+            return false;
         }
     }
-    return current.type && is_type(&current, "IEND") ? size : 0;
+    return current.type && is_type(&current, "IEND");
 }
 
-static bool inflate_whole(seg_context *context, seg_bytes file, int channels,
-                          const seg_raster *raster)
+/* Whether the pixel chunks hold `size` more bytes. */
+static bool inflate_into(inflater *stream, uint8_t *target, uint32_t size)
+{
+    struct inflate_state *state = &stream->state;
+    state->next_out = target;
+    state->avail_out = size;
+    for (;;) {
+        stream->damaged = isal_inflate(state) != ISAL_DECOMP_OK;
+        if (stream->damaged || state->avail_out == 0 || state->avail_in > 0 ||
+            state->block_state == ISAL_BLOCK_FINISH ||
+            !next_chunk(stream->file, &stream->current)) {
+            return !stream->damaged && state->avail_out == 0;
+        }
+        state->next_in = (uint8_t *)stream->current.contents.data;
+        state->avail_in = is_type(&stream->current, "IDAT") ? stream->current.contents.size : 0;
+    }
+}
+
+static bool read_strips(seg_context *context, seg_bytes file, int channels,
+                        const seg_raster *raster)
 {
     const size_t row_size = raster->width * channels + 1;
-    const size_t size = raster->height * row_size;
-    uint8_t *stream = seg_allocate(context, file.size, 1);
-    uint8_t *rows = seg_allocate(context, row_size + size + SEG_PNG_ROW_SLACK, 1);
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    const bool inflated =
-        stream && rows && inflater &&
-        libdeflate_zlib_decompress(inflater, stream, join_pixel_chunks(file, stream),
-                                   rows + row_size, size, NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(inflater);
-    return inflated && seg_unfilter_png(memset(rows, 0, row_size), channels, raster);
+    const size_t strip_rows = SEG_MIN(SEG_MAX(STRIP_SIZE / row_size, 1), raster->height);
+    inflater *stream = seg_allocate(context, 1, sizeof *stream);
+    uint8_t *rows = seg_allocate(context, (strip_rows + 1) * row_size + SEG_PNG_ROW_SLACK, 1);
+    if (!stream || !rows || row_size > UINT32_MAX || !is_intact(file)) {
+        return false;
+    }
+    stream->file = file;
+    stream->current = (chunk){0};
+    isal_inflate_init(&stream->state);
+    stream->state.crc_flag = ISAL_ZLIB;
+    memset(rows, 0, row_size);
+    seg_raster strip = *raster;
+    for (size_t top = 0; top < raster->height; top += strip_rows) {
+        strip.height = SEG_MIN(strip_rows, raster->height - top);
+        if (!inflate_into(stream, rows + row_size, strip.height * row_size) ||
+            !seg_unfilter_png(rows, channels, &strip)) {
+            return false;
+        }
+        memcpy(rows, rows + strip.height * row_size, row_size);
+        strip.samples += seg_raster_bytes(&strip);
+    }
+    /* Asking for a byte too many takes the stream to its checksum. */
+    return !inflate_into(stream, rows, 1) && !stream->damaged &&
+           stream->state.block_state == ISAL_BLOCK_FINISH;
 }
 
 static seg_status read_rows(seg_context *context, const reader *source, const seg_raster *raster)
@@ -189,7 +227,7 @@ static seg_status read_samples(seg_context *context, seg_bytes file, const seg_r
     SEG_TRY(open_reader(context, file, &source));
     if (png_get_bit_depth(source->png, source->info) == 8 &&
         png_get_interlace_type(source->png, source->info) == PNG_INTERLACE_NONE &&
-        inflate_whole(context, file, png_get_channels(source->png, source->info), raster)) {
+        read_strips(context, file, png_get_channels(source->png, source->info), raster)) {
         return SEG_OK;
     }
     return read_rows(context, source, raster);

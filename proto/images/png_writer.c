@@ -1,15 +1,21 @@
-/* Each row is stored as its difference from the one above, and libdeflate packs them all at once:
- * several times as fast as zlib under libpng, at about the same size. */
+/* Each row is stored as its difference from the one above, and ISA-L packs them all at once: many
+ * times as fast as zlib under libpng, at a little more size. */
 #include "proto/images/png_writer.h"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
 #include <png.h>
 #include <string.h>
 
-#include "core/base/numbers.h"
 #include "proto/images/png_format.h"
 
-enum { FASTEST_LEVEL = 1, HEADER_SIZE = 13, CHUNK_COUNT = 4 };
+enum {
+    HEADER_SIZE = 13,
+    CHUNK_COUNT = 4,
+    /* What does not compress is stored, in blocks with a few bytes of header. */
+    STORED_GROWTH = 1024,
+    STREAM_FRAMING = 64,
+};
 
 typedef uint8_t byte_lanes __attribute__((vector_size(16)));
 
@@ -19,7 +25,7 @@ static uint8_t *frame_chunk(uint8_t *start, const char *type, size_t size)
     png_save_uint_32(start, size);
     memcpy(start + SEG_PNG_WORD, type, SEG_PNG_WORD);
     png_save_uint_32(start + SEG_PNG_CHUNK_HEAD + size,
-                     libdeflate_crc32(0, start + SEG_PNG_WORD, SEG_PNG_WORD + size));
+                     crc32_gzip_refl(0, start + SEG_PNG_WORD, SEG_PNG_WORD + size));
     return start + SEG_PNG_CHUNK_FRAME + size;
 }
 
@@ -66,33 +72,50 @@ static void filter_rows(const uint8_t *pixels, size_t size, int height, uint8_t 
     }
 }
 
+static seg_status deflate_rows(seg_context *context, const seg_image *image, size_t size,
+                               uint8_t *target, size_t *room)
+{
+    uint8_t *filtered = seg_allocate(context, size, 1);
+    uint8_t *scratch = seg_allocate(context, ISAL_DEF_LVL1_DEFAULT, 1);
+    struct isal_zstream *stream = seg_allocate(context, 1, sizeof *stream);
+    if (!filtered || !scratch || !stream) {
+        return SEG_NO_MEMORY;
+    }
+    filter_rows(image->pixels, (size_t)image->width * image->bands, image->height, filtered);
+    isal_deflate_stateless_init(stream);
+    stream->level = 1;
+    stream->level_buf = scratch;
+    stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+    stream->gzip_flag = IGZIP_ZLIB;
+    stream->next_in = filtered;
+    stream->avail_in = size;
+    stream->next_out = target;
+    stream->avail_out = *room;
+    if (isal_deflate_stateless(stream) != COMP_OK) {
+        return seg_fail(context, SEG_FAILED, "ISA-L could not compress the PNG");
+    }
+    *room = stream->total_out;
+    return SEG_OK;
+}
+
 seg_status seg_encode_png(seg_context *context, const seg_image *image, seg_bytes palette,
                           seg_bytes *file)
 {
-    const size_t row_size = (size_t)image->width * image->bands;
-    const size_t size = (row_size + 1) * image->height;
-    const size_t room = SEG_MIN(libdeflate_zlib_compress_bound(NULL, size), PNG_UINT_31_MAX);
+    const size_t size = ((size_t)image->width * image->bands + 1) * image->height;
+    size_t packed = size + size / STORED_GROWTH + STREAM_FRAMING;
+    if (packed > PNG_UINT_31_MAX) {
+        return seg_fail(context, SEG_TOO_LARGE, "the PNG's pixels pass 2 GiB; ask for 'npy'");
+    }
     const size_t framing =
         SEG_PNG_SIGNATURE_SIZE + CHUNK_COUNT * SEG_PNG_CHUNK_FRAME + HEADER_SIZE + palette.size;
-    uint8_t *start = seg_allocate(context, framing + room, 1);
-    const size_t mark = seg_arena_used(context->arena);
-    uint8_t *filtered = seg_allocate(context, size, 1);
-    if (!start || !filtered) {
+    uint8_t *start = seg_allocate(context, framing + packed, 1);
+    if (!start) {
         return SEG_NO_MEMORY;
     }
-    struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(FASTEST_LEVEL);
-    if (!deflater) {
-        return seg_fail(context, SEG_NO_MEMORY, "out of memory");
-    }
-    filter_rows(image->pixels, row_size, image->height, filtered);
     uint8_t *end = write_header(start, image, palette);
-    const size_t packed =
-        libdeflate_zlib_compress(deflater, filtered, size, end + SEG_PNG_CHUNK_HEAD, room);
-    libdeflate_free_compressor(deflater);
+    const size_t mark = seg_arena_used(context->arena);
+    SEG_TRY(deflate_rows(context, image, size, end + SEG_PNG_CHUNK_HEAD, &packed));
     seg_arena_rewind(context->arena, mark);
-    if (packed == 0) {
-        return seg_fail(context, SEG_TOO_LARGE, "the PNG would pass 2 GiB; ask for 'npy'");
-    }
     end = frame_chunk(frame_chunk(end, "IDAT", packed), "IEND", 0);
     *file = (seg_bytes){start, end - start};
     return SEG_OK;
