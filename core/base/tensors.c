@@ -27,15 +27,20 @@ const seg_array *seg_tensors_find(const seg_tensors *tensors, const char *name)
     return NULL;
 }
 
+/* By the exponent's bits, which lie in a float's last two bytes: a model holds millions. */
 static bool is_finite(const seg_array *array)
 {
-    const size_t count = array->type >= SEG_FLOAT16 ? seg_array_count(array) : 0;
-    for (size_t index = 0; index < count; index++) {
-        if (!isfinite(seg_element(array->data, array->type, (ptrdiff_t)index))) {
-            return false;
-        }
+    static const uint16_t exponents[SEG_TYPE_COUNT] = {
+        [SEG_FLOAT16] = 0x7c00, [SEG_FLOAT32] = 0x7f80, [SEG_FLOAT64] = 0x7ff0};
+    const uint16_t exponent = exponents[array->type];
+    const size_t size = seg_type_size(array->type), count = exponent ? seg_array_count(array) : 0;
+    bool finite = true;
+    for (size_t index = 1; index <= count; index++) {
+        uint16_t top;
+        memcpy(&top, (const char *)array->data + index * size - sizeof top, sizeof top);
+        finite &= (top & exponent) != exponent;
     }
-    return true;
+    return finite;
 }
 
 seg_status seg_tensors_require(seg_context *context, const seg_tensors *tensors, const char *name,

@@ -126,13 +126,14 @@ seg_status seg_describe_sift(seg_context *context, const seg_image *thumbnail, u
 }
 
 /* The filter overlaps its neighbours', so that a shift of half a coarse cell still matches. */
-static void halve(const uint8_t *fine, seg_cell_grid grid, uint8_t *coarse)
+static void halve(const uint8_t *fine, seg_cell_grid grid, uint8_t *restrict coarse)
 {
     enum { TAPS = 4, TOTAL = 64 };
     static const uint8_t binomial[TAPS] = {1, 3, 3, 1};
     for (int y = 0; y < grid.height; y += 2) {
         for (int x = 0; x < grid.width; x += 2) {
             uint16_t sums[SEG_SIFT_SIZE] = {0};
+#pragma GCC unroll 16
             for (int tap = 0; tap < TAPS * TAPS; tap++) {
                 const size_t cell = seg_nearest_cell(grid, x + tap % TAPS - 1, y + tap / TAPS - 1);
                 const uint16_t weight = binomial[tap % TAPS] * binomial[tap / TAPS];
