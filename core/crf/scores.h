@@ -42,19 +42,4 @@ static inline seg_scores seg_scores_of_field(const seg_field *field, seg_score_k
                         .channel_stride = 1};
 }
 
-static inline seg_scores seg_scores_of_labels(const seg_labels *labels, int classes,
-                                              float confidence)
-{
-    return (seg_scores){.data = labels->classes,
-                        .type = SEG_UINT8,
-                        .kind = SEG_MASK,
-                        .width = labels->width,
-                        .height = labels->height,
-                        .depth = 1,
-                        .channels = classes,
-                        .x_stride = 1,
-                        .y_stride = labels->width,
-                        .mask_confidence = confidence};
-}
-
 #endif

@@ -107,7 +107,7 @@ static seg_status suggest_band_sigmas(seg_context *context, seg_options *options
     measure_levels(guide, sigmas);
     bool equal = true;
     for (int band = 0; band < guide->bands; band++) {
-        sigmas[band] *= sigma;
+        sigmas[band] = SEG_CLAMP(sigmas[band] * sigma, LEAST_SIGMA, GREATEST_SIGMA);
         equal = equal && sigmas[band] == sigmas[0];
     }
     return seg_options_set_numbers(context, options, option, sigmas, equal ? 1 : guide->bands, 1);

@@ -108,7 +108,9 @@ START_TEST(bad_elements_are_named)
     scene->logits[(66 * 140 + 139) * 3 + 2] = NAN;
     assert_fails(seg_crf_infer(context, crf, &result), SEG_INVALID,
                  "NaN at x=139, y=66, channel 2");
-    crf->scores = seg_scores_of_labels(&(seg_labels){(uint8_t[]){0, 3}, 2, 1}, 3, 0.7F);
+    crf->scores = (seg_scores){
+        (uint8_t[]){0, 3}, SEG_UINT8,     SEG_MASK,      .width = 2,    .height = 1,
+        .depth = 1,        .channels = 3, .x_stride = 1, .y_stride = 2, .mask_confidence = 0.7F};
     assert_fails(seg_crf_infer(context, crf, &result), SEG_INVALID, "class 3 at x=1, y=0");
     scene->kernels[1].guide.pixels = scene->logits;
     scene->kernels[1].guide.type = SEG_FLOAT32;
