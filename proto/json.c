@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/numbers.h"
 #include "proto/blame.h"
 #include "proto/files/file.h"
 #include "proto/wire/span.h"
@@ -77,30 +76,6 @@ json_t *seg_json_number(double number)
     return number == floor(number) && fabs(number) <= largest_exact
                ? json_integer((json_int_t)number)
                : json_real(number);
-}
-
-json_t *seg_json_base64(seg_bytes bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const size_t size = SEG_DIVIDE_UP(bytes.size, 3) * 4;
-    char *text = malloc(size + 1);
-    if (!text) {
-        return NULL;
-    }
-    for (size_t at = 0; at < bytes.size; at += 3) {
-        const size_t count = SEG_MIN(bytes.size - at, 3);
-        uint32_t group = 0;
-        for (size_t byte = 0; byte < count; byte++) {
-            group |= (uint32_t)bytes.data[at + byte] << (16 - 8 * byte);
-        }
-        for (size_t digit = 0; digit < 4; digit++) {
-            text[at / 3 * 4 + digit] =
-                digit <= count ? digits[group >> (18 - 6 * digit) & 63] : '=';
-        }
-    }
-    json_t *string = json_stringn_nocheck(text, size);
-    free(text);
-    return string;
 }
 
 seg_status seg_json_set(seg_context *context, json_t *object, const char *key, json_t *value)

@@ -23,7 +23,6 @@ seg_status seg_json_dump(seg_context *context, const json_t *value, size_t flags
  * json_object_set_new and json_array_append_new all turn into their own failure. */
 json_t *seg_json_text(const char *text); /* any bytes: unless UTF-8, non-ASCII becomes '?' */
 json_t *seg_json_number(double number);  /* an integer if whole, null if not finite */
-json_t *seg_json_base64(seg_bytes bytes);
 
 /* Sets `key`, taking over the reference to `value`, which may be NULL from a failed allocation. */
 seg_status seg_json_set(seg_context *context, json_t *object, const char *key, json_t *value);

@@ -11,6 +11,7 @@
 #include "proto/model/model_file.h"
 #include "proto/options/command_line.h"
 #include "proto/results/result.h"
+#include "proto/wire/outline.h"
 
 enum { SHOWN_LENGTH = 2000, SHOWN_DIGITS = 12 };
 
@@ -103,21 +104,31 @@ static seg_status check_output(seg_context *context, const seg_invocation *invoc
 /* A line for each member of a JSON answer, but for those that only programs want. */
 static seg_status print_members(seg_context *context, seg_bytes text)
 {
-    json_t *answer = NULL;
-    SEG_TRY(seg_json_parse(context, text, &answer));
-    json_object_del(answer, "options");
-    json_object_del(answer, "timings_ms");
+    static const char *const lists[] = {"labels", "persistent", "marginals", NULL};
+    seg_outline answer;
+    SEG_TRY(
+        seg_outline_parse(context, (seg_span){(uint8_t *)text.data, text.size}, lists, 1, &answer));
+    json_object_del(answer.root, "mask");
+    json_object_del(answer.root, "options");
+    json_object_del(answer.root, "timings_ms");
     const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach(answer, name, value)
+    json_object_foreach(answer.root, name, value)
     {
-        seg_bytes line;
-        SEG_TRY(seg_json_dump(context, value, JSON_REAL_PRECISION(SHOWN_DIGITS), &line));
-        if (line.size > SHOWN_LENGTH) {
-            printf("%s: too long to show; use --json or --out\n", name);
-        } else {
-            printf("%s: %s", name, line.data);
+        const char *const *list = lists;
+        while (*list && strcmp(*list, name) != 0) {
+            list++;
         }
+        const seg_span span = *list ? seg_outline_span(&answer, value) : (seg_span){0};
+        if (span.size > SHOWN_LENGTH) {
+            printf("%s: too long to show; use --json or --out\n", name);
+            continue;
+        }
+        seg_bytes line;
+        SEG_TRY(span.data ? seg_json_parse(context, (seg_bytes){span.data, span.size}, &value)
+                          : SEG_OK);
+        SEG_TRY(seg_json_dump(context, value, JSON_REAL_PRECISION(SHOWN_DIGITS), &line));
+        printf("%s: %s", name, line.data);
     }
     return SEG_OK;
 }

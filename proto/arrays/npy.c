@@ -14,7 +14,7 @@ enum {
     MAGIC_SIZE = sizeof MAGIC - 1,
     LENGTH_START = MAGIC_SIZE + 2,
     LONGEST_HEADER = 10000, /* NumPy's own limit */
-    WRITTEN_HEADER_SIZE = 192,
+    WRITTEN_HEADER_SIZE = 3 * SEG_ALIGNMENT,
     LAST_VERSION = 3,
 };
 
@@ -178,14 +178,17 @@ seg_status seg_decode_npy(seg_context *context, seg_bytes file, seg_array *array
     return SEG_OK;
 }
 
-seg_status seg_encode_npy(seg_context *context, const seg_array *array, seg_bytes *file)
+void *seg_allocate_for_npy(seg_context *context, size_t count, seg_type type)
+{
+    const size_t size = seg_type_size(type);
+    char *file = seg_allocate(context, WRITTEN_HEADER_SIZE / size + count, size);
+    return file ? file + WRITTEN_HEADER_SIZE : NULL;
+}
+
+seg_bytes seg_frame_npy(const seg_array *array)
 {
     const size_t element_size = seg_type_size(array->type);
-    const size_t size = seg_array_count(array) * element_size;
-    char *bytes = seg_allocate(context, WRITTEN_HEADER_SIZE + size, 1);
-    if (!bytes) {
-        return SEG_NO_MEMORY;
-    }
+    char *bytes = (char *)array->data - WRITTEN_HEADER_SIZE;
     const int length = WRITTEN_HEADER_SIZE - LENGTH_START - sizeof(uint16_t);
     int at = snprintf(bytes, WRITTEN_HEADER_SIZE,
                       "%s%c%c%c%c{'descr': '%c%s', 'fortran_order': False, 'shape': (", MAGIC, 1, 0,
@@ -196,7 +199,19 @@ seg_status seg_encode_npy(seg_context *context, const seg_array *array, seg_byte
     at += snprintf(bytes + at, WRITTEN_HEADER_SIZE - at, ")}");
     memset(bytes + at, ' ', WRITTEN_HEADER_SIZE - at);
     bytes[WRITTEN_HEADER_SIZE - 1] = '\n';
-    memcpy(bytes + WRITTEN_HEADER_SIZE, array->data, size);
-    *file = (seg_bytes){(uint8_t *)bytes, WRITTEN_HEADER_SIZE + size};
+    return (seg_bytes){(uint8_t *)bytes,
+                       WRITTEN_HEADER_SIZE + seg_array_count(array) * element_size};
+}
+
+seg_status seg_encode_npy(seg_context *context, const seg_array *array, seg_bytes *file)
+{
+    const size_t count = seg_array_count(array);
+    void *elements = seg_allocate_for_npy(context, count, array->type);
+    if (!elements) {
+        return SEG_NO_MEMORY;
+    }
+    seg_array copy = *array;
+    copy.data = memcpy(elements, array->data, count * seg_type_size(array->type));
+    *file = seg_frame_npy(&copy);
     return SEG_OK;
 }

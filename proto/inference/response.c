@@ -4,6 +4,7 @@
 #include "proto/inference/inference.h"
 #include "proto/inference/tensor.h"
 #include "proto/json.h"
+#include "proto/wire/base64.h"
 #include "proto/wire/json_build.h"
 
 _Static_assert(SEG_MAX_PIECES >= 5 * SEG_MAX_OUTPUTS + 2, "see add_description and add_binary");
@@ -165,9 +166,6 @@ seg_status seg_inference_run(seg_context *context, const seg_job *job,
     for (int output = 0; output < inference->output_count; output++) {
         if (!needs_a_run(inference, output)) {
             values[output].array = labels;
-            SEG_TRY(labels.data ? SEG_OK
-                                : compute(context, job, &inference->outputs[output], request,
-                                          &values[output], &labels));
         }
     }
     return compose(context, inference, values, answer);

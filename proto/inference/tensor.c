@@ -1,11 +1,9 @@
 #include "proto/inference/tensor.h"
 
-#include <ctype.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "proto/wire/base64.h"
+#include "proto/wire/decimal.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "binary tensors are little-endian");
 
@@ -97,30 +95,55 @@ static seg_status read_binary(seg_context *context, const tensor *input, seg_byt
     return data ? SEG_OK : SEG_NO_MEMORY;
 }
 
-/* False if the type cannot hold the number. */
-static bool store(double number, seg_type type, uint8_t *element)
+/* An array that is being filled. */
+typedef struct {
+    uint8_t *elements;
+    seg_type type;
+    size_t element_size;
+    double least, beyond; /* the range of an integer type */
+} number_list;
+
+static number_list start_list(seg_context *context, const tensor *input)
 {
-    if (type == SEG_FLOAT32 || type == SEG_FLOAT64) {
-        const float single = (float)number;
-        memcpy(element, type == SEG_FLOAT32 ? (const void *)&single : &number, seg_type_size(type));
+    const seg_type type = input->type == SEG_FLOAT16 ? SEG_FLOAT32 : input->type;
+    const size_t size = seg_type_size(type);
+    const bool is_signed = type >= SEG_INT8;
+    const double beyond = 2 * (double)(UINT64_C(1) << (8 * size - 1 - is_signed));
+    /* Every integer is written as eight bytes, and the next one overwrites the excess. */
+    return (number_list){seg_allocate(context, input->count + sizeof(uint64_t), size), type, size,
+                         is_signed ? -beyond : 0, beyond};
+}
+
+/* False if the type cannot hold the number. */
+static bool store(const number_list *list, size_t index, double number)
+{
+    if (list->type == SEG_FLOAT32) {
+        ((float *)list->elements)[index] = (float)number;
         return true;
     }
-    const bool is_signed = type >= SEG_INT8;
-    const double bound = 2 * (double)(UINT64_C(1) << (8 * seg_type_size(type) - 1 - is_signed));
-    if (!(number >= (is_signed ? -bound : 0) && number < bound) || number != floor(number)) {
+    if (list->type == SEG_FLOAT64) {
+        ((double *)list->elements)[index] = number;
+        return true;
+    }
+    if (!(number >= list->least && number < list->beyond)) {
         return false;
     }
-    const uint64_t bits = is_signed ? (uint64_t)(int64_t)number : (uint64_t)number;
-    memcpy(element, &bits, seg_type_size(type));
-    return true;
+    const bool huge = number >= (double)INT64_MAX;
+    const uint64_t bits = huge ? (uint64_t)number : (uint64_t)(int64_t)number;
+    memcpy(list->elements + index * list->element_size, &bits, sizeof bits);
+    return huge || (double)(int64_t)number == number;
 }
 
 /* Returns the end of the number or truth value, or `text` if there is none. */
 static const char *scan_number(const char *text, double *number)
 {
-    const size_t truth = strncmp(text, "true", 4) == 0 ? 4 : strncmp(text, "false", 5) == 0 ? 5 : 0;
-    char *end = (char *)text + truth;
-    *number = truth ? *text == 't' : strtod(text, &end);
+    const char *end = text;
+    if (*text == 't' || *text == 'f') {
+        const char *word = *text == 't' ? "true" : "false";
+        *number = *text == 't';
+        return strncmp(text, word, strlen(word)) == 0 ? text + strlen(word) : text;
+    }
+    *number = seg_parse_decimal(text, &end);
     return end;
 }
 
@@ -132,34 +155,32 @@ static seg_status read_numbers(seg_context *context, const tensor *input, seg_sp
         return seg_fail(context, SEG_INVALID, "input '%s' needs a list of %zu numbers as its data",
                         input->name, input->count);
     }
-    const seg_type type = input->type == SEG_FLOAT16 ? SEG_FLOAT32 : input->type;
-    uint8_t *elements = seg_allocate(context, input->count, seg_type_size(type));
-    if (!elements) {
+    const number_list list = start_list(context, input);
+    if (!list.elements) {
         return SEG_NO_MEMORY;
     }
-    /* Ended by a NUL in place of its last bracket, the text is safe for strtod. */
+    /* Ended by a NUL in place of its last bracket, the text is safe to parse. */
     data.data[data.size - 1] = '\0';
     size_t count = 0;
     for (const char *text = (const char *)data.data; *text;) {
-        if (*text == ',' || *text == '[' || *text == ']' || isspace((uint8_t)*text)) {
+        if (*text == ',' || *text == '[' || *text == ']' || seg_is_space(*text)) {
             text++;
             continue;
         }
         double number = 0;
         const char *end = scan_number(text, &number);
-        if (end == text || (count < input->count &&
-                            !store(number, type, elements + count * seg_type_size(type)))) {
+        if (end == text || (count < input->count && !store(&list, count, number))) {
             return seg_fail(context, SEG_INVALID, "element %zu of input '%s' is not a valid %s",
                             count, input->name, datatype_names[input->type]);
         }
         count++;
-        text = end;
+        text = end + (*end == ',');
     }
     if (count != input->count) {
         return seg_fail(context, SEG_INVALID, "input '%s' has %zu numbers, but its shape needs %zu",
                         input->name, count, input->count);
     }
-    part->array = seg_array_of(elements, type, input->rank, input->shape);
+    part->array = seg_array_of(list.elements, list.type, input->rank, input->shape);
     return SEG_OK;
 }
 

@@ -21,7 +21,7 @@ static seg_status estimate(seg_context *context, const seg_request *request, siz
     }
     *bytes = photo.memory + scribbles.memory +
              seg_cutout_memory(image.width, image.height, &request->options) +
-             seg_result_memory(&request->options, photo.pixels, SEG_COUNT(classes));
+             seg_result_memory(&request->options, photo.pixels);
     return SEG_OK;
 }
 

@@ -63,7 +63,7 @@ static seg_status estimate(seg_context *context, const seg_request *request, siz
     const size_t pixels = (size_t)size.width * size.height * size.depth;
     *bytes = guide.memory + scores.memory + size.bytes + pixels +
              seg_outputs_memory(&request->options, pixels, size.classes) +
-             seg_result_memory(&request->options, pixels, size.classes);
+             seg_result_memory(&request->options, pixels);
     return SEG_OK;
 }
 

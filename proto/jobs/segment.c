@@ -5,6 +5,7 @@
 #include "proto/parts.h"
 #include "proto/results/outputs.h"
 #include "proto/results/result.h"
+#include "proto/wire/base64.h"
 
 enum { IMAGE };
 
@@ -32,7 +33,7 @@ static seg_status estimate(seg_context *context, const seg_request *request, siz
     const size_t masks = seg_options_integer(&request->options, &stages_option) ? 4 : 1;
     SEG_TRY(seg_segment_memory(context, request->model, &image, &request->options, bytes));
     *bytes += header.memory + seg_outputs_memory(&request->options, pixels, classes) +
-              masks * seg_result_memory(&request->options, pixels, classes);
+              masks * seg_result_memory(&request->options, pixels);
     return SEG_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "proto/images/png_writer.h"
 #include "proto/json.h"
 #include "proto/report/sections.h"
+#include "proto/wire/base64.h"
 
 enum { PHOTO_QUALITY = 80, OVERLAY_ALPHA = 150, RGBA = 4 };
 

@@ -1,5 +1,6 @@
 #include "proto/results/outputs.h"
 
+#include "proto/arrays/npy.h"
 #include "proto/results/result.h"
 
 seg_status seg_allocate_outputs(seg_context *context, const seg_options *options, size_t pixels,
@@ -10,7 +11,7 @@ seg_status seg_allocate_outputs(seg_context *context, const seg_options *options
         .labels = seg_allocate(context, pixels, 1),
         .confidence = needs.confidence ? seg_allocate(context, pixels, sizeof(float)) : NULL,
         .marginals =
-            needs.marginals ? seg_allocate(context, pixels * classes, sizeof(float)) : NULL};
+            needs.marginals ? seg_allocate_for_npy(context, pixels * classes, SEG_FLOAT32) : NULL};
     const bool missing = !outputs->labels || (needs.confidence && !outputs->confidence) ||
                          (needs.marginals && !outputs->marginals);
     return missing ? SEG_NO_MEMORY : SEG_OK;

@@ -26,13 +26,6 @@ static seg_status show_image(seg_context *context, const seg_result *result, con
     return SEG_OK;
 }
 
-static void fill_palette(const seg_class *classes, int count, uint8_t palette[][3])
-{
-    for (int class_id = 0; class_id < count; class_id++) {
-        memcpy(palette[class_id], classes[class_id].color, 3);
-    }
-}
-
 seg_status seg_encode_mask(seg_context *context, const seg_result *result, seg_bytes *png)
 {
     seg_classes defaults = {.items = result->classes};
@@ -40,30 +33,41 @@ seg_status seg_encode_mask(seg_context *context, const seg_result *result, seg_b
         SEG_TRY(seg_default_classes(context, result->class_count, &defaults));
     }
     uint8_t palette[UINT8_MAX + 1][3] = {0};
-    fill_palette(defaults.items, result->class_count, palette);
+    for (int class_id = 0; class_id < result->class_count; class_id++) {
+        memcpy(palette[class_id], defaults.items[class_id].color, 3);
+    }
     const seg_image mask = picture_of(result, result->labels.classes, 1);
     const bool gaps = memchr(mask.pixels, SEG_UNLABELLED, seg_result_pixels(result));
     const size_t size = gaps ? sizeof palette : result->class_count * sizeof *palette;
     return seg_encode_png(context, &mask, (seg_bytes){palette[0], size}, png);
 }
 
+/* Four bytes at a time, of which the next pixel overwrites the last. */
+static void blend(const seg_result *result, const uint8_t *rgb, uint8_t *blended)
+{
+    const uint32_t low_bits = 0x010101;
+    uint32_t colors[UINT8_MAX + 1] = {0};
+    for (int class_id = 0; class_id < result->class_count; class_id++) {
+        memcpy(&colors[class_id], result->classes[class_id].color, 3);
+    }
+    const uint8_t *labels = result->labels.classes;
+    const size_t pixels = seg_result_pixels(result);
+    for (size_t pixel = 0; pixel < pixels; pixel++, rgb += 3, blended += 3) {
+        const uint32_t own = rgb[0] | rgb[1] << 8 | rgb[2] << 16, color = colors[labels[pixel]];
+        const uint32_t mean = (own & color) + (((own ^ color) & ~low_bits) >> 1);
+        memcpy(blended, &mean, sizeof mean);
+    }
+}
+
 seg_status seg_encode_overlay(seg_context *context, const seg_result *result, seg_bytes *png)
 {
     const uint8_t *rgb = NULL;
     SEG_TRY(show_image(context, result, &rgb));
-    const size_t pixels = seg_result_pixels(result);
-    uint8_t *blended = seg_allocate(context, pixels, 3);
+    uint8_t *blended = seg_allocate(context, seg_result_pixels(result) + 1, 3);
     if (!blended) {
         return SEG_NO_MEMORY;
     }
-    uint8_t palette[UINT8_MAX + 1][3] = {0};
-    fill_palette(result->classes, result->class_count, palette);
-    for (size_t pixel = 0; pixel < pixels; pixel++) {
-        const uint8_t *color = palette[result->labels.classes[pixel]];
-        for (int band = 0; band < 3; band++) {
-            blended[3 * pixel + band] = (rgb[3 * pixel + band] + color[band]) / 2;
-        }
-    }
+    blend(result, rgb, blended);
     const seg_image overlay = picture_of(result, blended, 3);
     return seg_encode_png(context, &overlay, (seg_bytes){0}, png);
 }

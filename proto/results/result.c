@@ -49,8 +49,10 @@ static seg_status encode_labels(seg_context *context, const seg_result *result, 
 
 static seg_status encode_marginals(seg_context *context, const seg_result *result, seg_bytes *file)
 {
+    (void)context;
     const seg_array all = array_of(result, result->marginals, SEG_FLOAT32, result->class_count);
-    return seg_encode_npy(context, &all, file);
+    *file = seg_frame_npy(&all);
+    return SEG_OK;
 }
 
 typedef struct {
@@ -92,11 +94,9 @@ const char *seg_format_extension(const seg_options *options)
     return chosen_format(options)->extension;
 }
 
-size_t seg_result_memory(const seg_options *options, size_t pixels, int class_count)
+size_t seg_result_memory(const seg_options *options, size_t pixels)
 {
-    const format *chosen = chosen_format(options);
-    const size_t marginals = chosen->needs.marginals ? class_count * sizeof(float) : 0;
-    return FIXED_MEMORY + pixels * (chosen->bytes_per_pixel + marginals);
+    return FIXED_MEMORY + pixels * chosen_format(options)->bytes_per_pixel;
 }
 
 seg_status seg_respond_json(seg_context *context, json_t *answer, const seg_options *options,

@@ -16,7 +16,7 @@ typedef struct {
     int class_count;
     const seg_class *classes; /* NULL for default names and colours */
     const float *confidence;  /* the marginal of each pixel's class; JSON does without it */
-    const float *marginals;   /* class_count for each pixel, interleaved */
+    const float *marginals;   /* class_count for each pixel, from seg_allocate_outputs */
     const uint8_t *alpha;     /* of each pixel */
     const seg_image *image;
     json_t *extra; /* an object whose members join a JSON answer, or NULL; borrowed */
@@ -40,7 +40,7 @@ seg_result_needs seg_format_needs(const seg_options *options);
 const char *seg_format_extension(const seg_options *options);
 
 /* A bound on the memory that seg_encode_result needs. */
-size_t seg_result_memory(const seg_options *options, size_t pixels, int class_count);
+size_t seg_result_memory(const seg_options *options, size_t pixels);
 
 /* `options` gives the format, and is listed in JSON beside the context's timings. Adds the stage
  * "encode". */

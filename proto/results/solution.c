@@ -1,10 +1,13 @@
 #include "proto/results/solution.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "proto/arrays/npy.h"
 #include "proto/json.h"
 #include "proto/results/result.h"
+#include "proto/wire/answer.h"
+#include "proto/wire/base64.h"
 
 enum { JSON, NPY, PNG };
 
@@ -34,27 +37,11 @@ size_t seg_solution_memory(const seg_energy *energy, seg_solver solver)
     /* Of a number in a list: Jansson's, and its text in a buffer that grows by doubling. */
     const size_t whole = 48;
     const size_t real = 128;
-    const size_t node = solver == SEG_SOLVER_QPBO          ? 2 * whole
-                        : solver == SEG_SOLVER_SUM_PRODUCT ? whole + (energy->labels + 1) * real
-                                                           : whole;
-    return energy->graph.node_count * node + SEG_MEBIBYTE;
-}
-
-/* The list's equal numbers share one object. NULL when out of memory. */
-static json_t *label_list(const uint16_t *labels, size_t count)
-{
-    json_t *numbers[SEG_MAX_LABELS] = {NULL};
-    json_t *list = json_array();
-    int failed = 0;
-    for (size_t node = 0; node < count && !failed; node++) {
-        json_t **number = &numbers[labels[node]];
-        *number = *number ? json_incref(*number) : json_integer(labels[node]);
-        failed = json_array_append_new(list, *number);
-    }
-    if (failed) {
-        json_decref(list);
-    }
-    return failed ? NULL : list;
+    const size_t details = solver == SEG_SOLVER_QPBO          ? whole
+                           : solver == SEG_SOLVER_SUM_PRODUCT ? (energy->labels + 1) * real
+                                                              : 0;
+    const size_t label = 24; /* in the list and the mask, when that does not compress */
+    return energy->graph.node_count * (label + details) + SEG_MEBIBYTE;
 }
 
 static seg_status add_details(seg_context *context, const seg_energy *energy,
@@ -107,6 +94,24 @@ static seg_status encode_png(seg_context *context, const seg_energy *energy, con
     return seg_encode_mask(context, &result, png);
 }
 
+/* Jansson would take longer over this list than a quick solver over the labels. */
+static seg_status append_labels(seg_context *context, seg_response *response)
+{
+    static const char opening[] = ",\"labels\":[", closing[] = "]}\n";
+    const seg_answer whole = {
+        .pieces = {{{response->body.data, response->body.size - strlen("}\n")}},
+                   {{(const uint8_t *)opening, strlen(opening)}},
+                   {.numbers = response->labels},
+                   {{(const uint8_t *)closing, strlen(closing)}}},
+        .count = 4};
+    uint8_t *text = seg_allocate(context, seg_answer_bound(&whole), 1);
+    if (!text) {
+        return SEG_NO_MEMORY;
+    }
+    response->body = (seg_bytes){text, seg_answer_write(&whole, text, &(size_t){0})};
+    return SEG_OK;
+}
+
 static seg_status encode_json(seg_context *context, const seg_energy *energy,
                               const seg_solution *solution, const seg_options *options,
                               seg_response *response)
@@ -128,9 +133,8 @@ static seg_status encode_json(seg_context *context, const seg_energy *energy,
         SEG_TRY(seg_json_set(context, answer, "mask", seg_json_base64(response->mask)));
     }
     SEG_TRY(add_details(context, energy, solution, answer));
-    SEG_TRY(
-        seg_json_set(context, answer, "labels", label_list(solution->labels, graph->node_count)));
-    return seg_respond_json(context, answer, options, response);
+    SEG_TRY(seg_respond_json(context, answer, options, response));
+    return append_labels(context, response);
 }
 
 seg_status seg_encode_solution(seg_context *context, const seg_energy *energy,
@@ -139,12 +143,12 @@ seg_status seg_encode_solution(seg_context *context, const seg_energy *energy,
 {
     const seg_graph *graph = &energy->graph;
     const size_t grid[] = {graph->height, graph->width};
-    const seg_array array = seg_array_of(solution->labels, SEG_UINT16, graph->directions ? 2 : 1,
-                                         graph->directions ? grid : &graph->node_count);
+    response->labels = seg_array_of(solution->labels, SEG_UINT16, graph->directions ? 2 : 1,
+                                    graph->directions ? grid : &graph->node_count);
     switch (seg_options_integer(options, &seg_option_solution_format)) {
     case NPY:
         response->content_type = "application/octet-stream";
-        return seg_encode_npy(context, &array, &response->body);
+        return seg_encode_npy(context, &response->labels, &response->body);
     case PNG:
         response->content_type = "image/png";
         return encode_png(context, energy, solution->labels, &response->body);

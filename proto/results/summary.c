@@ -6,6 +6,7 @@
 #include "proto/classes.h"
 #include "proto/json.h"
 #include "proto/results/rle.h"
+#include "proto/wire/base64.h"
 
 enum { CONFIDENCE_STEPS = 10000 };
 

@@ -1,46 +1,41 @@
 #include "proto/uai/words.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "proto/wire/decimal.h"
+#include "proto/wire/span.h"
 
 seg_words_reader seg_start_words(seg_context *context, seg_bytes text)
 {
-    static const char order_mark[] = "\xef\xbb\xbf";
-    const size_t length = sizeof order_mark - 1;
-    const bool marked = text.size >= length && memcmp(text.data, order_mark, length) == 0;
-    return (seg_words_reader){context, text.data + (marked ? length : 0), text.data + text.size,
-                              .line = 1};
+    return (seg_words_reader){context, text.data + seg_byte_order_mark(text.data, text.size),
+                              text.data + text.size, .line = 1};
 }
 
-static bool at_comment(const seg_words_reader *reader)
+static inline bool at_comment(const uint8_t *next, const uint8_t *end)
 {
-    const uint8_t *next = reader->next;
-    return *next == '#' || (*next == '/' && next + 1 < reader->end && next[1] == '/');
+    return *next == '#' || (*next == '/' && next + 1 < end && next[1] == '/');
 }
 
-static bool at_gap(const seg_words_reader *reader)
+static inline bool at_gap(const uint8_t *next, const uint8_t *end)
 {
-    return isspace(*reader->next) || at_comment(reader);
+    return *next < '0' && (seg_is_space(*next) || at_comment(next, end));
 }
 
 bool seg_next_word(seg_words_reader *reader)
 {
-    for (bool in_comment = false; reader->next < reader->end && (in_comment || at_gap(reader));
-         reader->next++) {
-        const bool ends_line = *reader->next == '\n' || *reader->next == '\r';
-        in_comment = in_comment ? !ends_line : at_comment(reader);
-        reader->line += *reader->next == '\n';
+    const uint8_t *next = reader->next, *end = reader->end;
+    for (bool in_comment = false; next < end && (in_comment || at_gap(next, end)); next++) {
+        in_comment = in_comment ? *next != '\n' && *next != '\r' : at_comment(next, end);
+        reader->line += *next == '\n';
     }
     size_t length = 0;
-    for (; reader->next < reader->end && !at_gap(reader); reader->next++) {
+    for (; next < end && !at_gap(next, end); next++) {
         const bool fits = length + 1 < SEG_WORD_SIZE;
         length += fits;
-        reader->word[length - 1] = fits && isgraph(*reader->next) ? (char)*reader->next : '?';
+        reader->word[length - 1] = fits && *next > ' ' && *next <= '~' ? (char)*next : '?';
     }
     reader->word[length] = '\0';
+    reader->next = next;
     return length > 0;
 }
 
@@ -58,10 +53,12 @@ void seg_reject_word(seg_words_reader *reader, const char *wanted)
 seg_status seg_read_count(seg_words_reader *reader, const char *wanted, size_t least, size_t most,
                           size_t *count)
 {
-    seg_next_word(reader);
-    char *end = NULL;
-    *count = strtoull(reader->word, &end, 10);
-    if (isdigit(reader->word[0]) && !*end && *count >= least && *count <= most) {
+    const bool found = seg_next_word(reader);
+    const char *digit = reader->word;
+    for (*count = 0; *digit >= '0' && *digit <= '9' && *count <= most; digit++) {
+        *count = *count * 10 + (*digit - '0');
+    }
+    if (found && !*digit && *count >= least && *count <= most) {
         return SEG_OK;
     }
     seg_reject_word(reader, wanted);
@@ -74,8 +71,8 @@ seg_status seg_read_count(seg_words_reader *reader, const char *wanted, size_t l
 seg_status seg_read_amount(seg_words_reader *reader, const char *wanted, double *amount)
 {
     const bool found = seg_next_word(reader);
-    char *end = NULL;
-    *amount = strtod(reader->word, &end);
+    const char *end = NULL;
+    *amount = seg_parse_decimal(reader->word, &end);
     if (found && !*end && isfinite(*amount) && *amount >= 0) {
         return SEG_OK;
     }

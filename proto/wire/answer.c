@@ -1,12 +1,15 @@
 #include "proto/wire/answer.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "proto/wire/decimal.h"
+
+/* With its comma. */
 static size_t widest_number(seg_type type)
 {
-    return type == SEG_UINT8 ? strlen("255,") : sizeof "-1.23456789e-308,";
+    return 1 + (type == SEG_UINT8    ? strlen("255")
+                : type == SEG_UINT16 ? SEG_WIDEST_WHOLE
+                                     : SEG_WIDEST_FLOAT);
 }
 
 size_t seg_answer_bound(const seg_answer *answer)
@@ -20,17 +23,6 @@ size_t seg_answer_bound(const seg_answer *answer)
     return bound;
 }
 
-/* Masks are the usual case, and printf would take longer than computing them. */
-static char *write_byte(char *out, unsigned value)
-{
-    for (unsigned unit = 100; unit > 0; unit /= 10) {
-        if (value >= unit || unit == 1) {
-            *out++ = (char)('0' + value / unit % 10);
-        }
-    }
-    return out;
-}
-
 static char *write_numbers(char *out, const seg_array *array)
 {
     const size_t count = seg_array_count(array);
@@ -38,13 +30,10 @@ static char *write_numbers(char *out, const seg_array *array)
         if (index > 0) {
             *out++ = ',';
         }
-        if (array->type == SEG_UINT8) {
-            out = write_byte(out, ((const uint8_t *)array->data)[index]);
-        } else {
-            const double number = seg_element(array->data, array->type, (ptrdiff_t)index);
-            out += snprintf(out, widest_number(array->type), isfinite(number) ? "%.9g" : "null",
-                            number);
-        }
+        out = array->type == SEG_UINT8 ? seg_write_whole(out, ((const uint8_t *)array->data)[index])
+              : array->type == SEG_UINT16
+                  ? seg_write_whole(out, ((const uint16_t *)array->data)[index])
+                  : seg_write_float(out, ((const float *)array->data)[index]);
     }
     return out;
 }

@@ -6,7 +6,8 @@
 
 enum { SEG_MAX_PIECES = 48 };
 
-/* Bytes as they are or, if it has data, a row-major array as "1,2,3". */
+/* Bytes as they are or, if it has data, a row-major array of uint8, uint16 or float32 as "1,2,3".
+ */
 typedef struct {
     seg_bytes bytes;
     seg_array numbers;

@@ -1,20 +1,35 @@
 #include "proto/wire/base64.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "proto/wire/base64_kernels.h"
 
-enum { NOT_A_DIGIT = 0xff, DIGIT_BITS = 6, LONGEST_URL_HEAD = 256 };
+enum { DIGIT_BITS = 6, LONGEST_URL_HEAD = 256 };
 
-static void fill_digit_values(uint8_t values[UINT8_MAX + 1])
+json_t *seg_json_base64(seg_bytes bytes)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    memset(values, NOT_A_DIGIT, UINT8_MAX + 1);
-    for (int value = 0; digits[value]; value++) {
-        values[(uint8_t)digits[value]] = (uint8_t)value;
+    const size_t size = SEG_DIVIDE_UP(bytes.size, 3) * 4;
+    char *text = malloc(size + 1);
+    if (!text) {
+        return NULL;
     }
-    values['-'] = values['+'];
-    values['_'] = values['/'];
+    char *out = text;
+    for (size_t at = 0; at < bytes.size; at += 3) {
+        const uint8_t *three = bytes.data + at;
+        const size_t left = bytes.size - at;
+        const uint32_t group =
+            three[0] << 16 | (left > 1 ? three[1] << 8 : 0) | (left > 2 ? three[2] : 0);
+        *out++ = digits[group >> 18];
+        *out++ = digits[group >> 12 & 63];
+        *out++ = left > 1 ? digits[group >> 6 & 63] : '=';
+        *out++ = left > 2 ? digits[group & 63] : '=';
+    }
+    json_t *string = json_stringn_nocheck(text, size);
+    free(text);
+    return string;
 }
 
 static bool unwrap(seg_span *span, uint8_t opening, uint8_t closing)
@@ -26,40 +41,26 @@ static bool unwrap(seg_span *span, uint8_t opening, uint8_t closing)
     return true;
 }
 
-/* Decodes groups of four plain digits for as long as there are any, and returns how many. */
-static size_t decode_groups(const uint8_t *values, const uint8_t *text, size_t size, uint8_t *out)
-{
-    size_t groups = 0;
-    for (; groups < size / 4; groups++, text += 4, out += 3) {
-        const uint32_t a = values[text[0]], b = values[text[1]];
-        const uint32_t c = values[text[2]], d = values[text[3]];
-        if ((a | b | c | d) == NOT_A_DIGIT) {
-            break;
-        }
-        const uint32_t bits = __builtin_bswap32(a << 26 | b << 20 | c << 14 | d << 8);
-        memcpy(out, &bits, sizeof bits); /* its fourth byte falls on text that has been read */
-    }
-    return groups;
-}
-
 /* Returns where it stopped, which is `end` unless something there is not base64. */
 static const uint8_t *decode(const uint8_t *text, const uint8_t *end, uint8_t **out)
 {
-    uint8_t values[UINT8_MAX + 1];
-    fill_digit_values(values);
+    const seg_base64_kernel_table *kernels = SEG_PICK_VARIANT(seg_base64_kernels);
+    const uint8_t *next_try = text; /* of the kernel, which a line break stops */
     uint32_t bits = 0;
     int bit_count = 0;
     for (bool padded = false;; text++) {
-        if (bit_count == 0 && !padded) {
-            const size_t groups = decode_groups(values, text, (size_t)(end - text), *out);
-            text += 4 * groups;
-            *out += 3 * groups;
+        if (bit_count == 0 && !padded && text >= next_try) {
+            const size_t digits = kernels->decode(text, (size_t)(end - text), *out);
+            text += digits;
+            *out += digits / 4 * 3;
+            next_try = text + SEG_MIN(end - text, SEG_BASE64_BLOCK);
         }
         if (text == end) {
             return text;
         }
-        if (values[*text] != NOT_A_DIGIT && !padded) {
-            bits = bits << DIGIT_BITS | values[*text];
+        const uint8_t value = seg_base64_value(*text);
+        if (value != SEG_NOT_BASE64 && !padded) {
+            bits = bits << DIGIT_BITS | value;
             bit_count += DIGIT_BITS;
             if (bit_count >= 8) {
                 bit_count -= 8;
@@ -68,6 +69,7 @@ static const uint8_t *decode(const uint8_t *text, const uint8_t *end, uint8_t **
         } else if (*text == '=') {
             padded = true;
         } else if (*text == '\\' && text + 1 < end && text[1] && strchr("nr/", text[1])) {
+            next_try = text;
             text += text[1] != '/'; /* an escaped slash is a digit, for the next turn */
         } else {
             return text;

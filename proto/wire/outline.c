@@ -1,6 +1,5 @@
 #include "proto/wire/outline.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -8,11 +7,11 @@
 #include "proto/json.h"
 
 /* Enough for a full matrix over the most classes, as an option. */
-enum { MOST_BYTES = 4 * SEG_MEBIBYTE, MOST_VALUES = 1 << 17, INDEX_SIZE = 8 };
+enum { MOST_BYTES = 4 * SEG_MEBIBYTE, MOST_VALUES = 1 << 17, INDEX_SIZE = 8, SCAN_BLOCK = 64 };
 
 static uint8_t *skip_space(uint8_t *cursor, const uint8_t *end)
 {
-    while (cursor < end && isspace(*cursor)) {
+    while (cursor < end && seg_is_space(*cursor)) {
         cursor++;
     }
     return cursor;
@@ -44,11 +43,29 @@ static int nesting(uint8_t letter)
     return (letter == '{' || letter == '[') - (letter == '}' || letter == ']');
 }
 
+/* A fixed count and no early exit let the compiler use vectors. */
+static bool has_structure(const uint8_t *block)
+{
+    uint8_t found = 0;
+    for (size_t index = 0; index < SCAN_BLOCK; index++) {
+        const uint8_t letter = block[index];
+        found |=
+            (letter == '{') | (letter == '[') | (letter == '}') | (letter == ']') | (letter == '"');
+    }
+    return found;
+}
+
 static uint8_t *skip_value(uint8_t *cursor, uint8_t *end)
 {
+    const uint8_t *next_block = cursor;
     for (ptrdiff_t depth = 0; cursor < end;) {
-        if (depth == 0 && (*cursor == ',' || nesting(*cursor) < 0 || isspace(*cursor))) {
+        if (depth == 0 && (*cursor == ',' || nesting(*cursor) < 0 || seg_is_space(*cursor))) {
             break;
+        }
+        if (depth > 0 && cursor >= next_block && end - cursor >= SCAN_BLOCK) {
+            next_block = cursor + SCAN_BLOCK;
+            cursor += has_structure(cursor) ? 0 : SCAN_BLOCK;
+            continue;
         }
         depth += nesting(*cursor);
         cursor = *cursor == '"' ? skip_string(cursor, end) : cursor + 1;

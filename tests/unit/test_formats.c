@@ -128,20 +128,21 @@ START_TEST(every_format_fits_its_estimate_even_for_noise)
 {
     enum { CLASSES = 9, SIDE = 700, AREA = SIDE * SIDE };
     const seg_image image = {noise((size_t)AREA * 2, 256), SEG_UINT16, SIDE, SIDE, 1};
-    const float *zeros = test_allocate((size_t)AREA * CLASSES, sizeof(float));
-    const seg_result result = {.labels = {noise(AREA, CLASSES), SIDE, SIDE},
-                               .class_count = CLASSES,
-                               .confidence = zeros,
-                               .marginals = zeros,
-                               .alpha = image.pixels,
-                               .image = &image};
+    const float *zeros = test_allocate(AREA, sizeof(float));
+    const seg_result result = {
+        .labels = {noise(AREA, CLASSES), SIDE, SIDE},
+        .class_count = CLASSES,
+        .confidence = zeros,
+        .marginals = seg_allocate_for_npy(context, (size_t)AREA * CLASSES, SEG_FLOAT32),
+        .alpha = image.pixels,
+        .image = &image};
     const seg_option *format = _i ? &seg_option_format : &seg_option_cutout_format;
     seg_options options;
     assert_ok(seg_options_create(context, (const seg_option *[]){format, NULL}, &options));
     const size_t mark = seg_arena_used(context->arena);
     for (const char *const *name = format->choices; *name; name++) {
         assert_ok(seg_options_set(context, &options, "format", *name));
-        seg_arena_set_limit(context->arena, mark + seg_result_memory(&options, AREA, CLASSES));
+        seg_arena_set_limit(context->arena, mark + seg_result_memory(&options, AREA));
         assert_ok(seg_encode_result(context, &result, &options, &(seg_response){0}));
         seg_arena_rewind(context->arena, mark);
     }
