@@ -2,19 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <isa-l/crc64.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/checksum.h"
 #include "proto/files/file.h"
 #include "proto/files/folder.h"
 
 uint64_t seg_digest(uint64_t digest, const void *bytes, size_t size)
 {
-    return crc64_ecma_refl(crc64_ecma_refl(digest, (const uint8_t *)&size, sizeof size), bytes,
-                           size);
+    return seg_crc64(seg_crc64(digest, &size, sizeof size), bytes, size);
 }
 
 static int compare_outputs(const void *first, const void *second)

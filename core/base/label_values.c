@@ -51,22 +51,26 @@ static seg_status refuse_value(seg_context *context, double value)
                     value);
 }
 
-/* The usual case of scan_values, a word at a time wherever the value does not change. */
+/* The usual case of scan_values, a word at a time. */
 static void scan_bytes(const uint8_t *bytes, size_t count, bool *seen, const uint8_t *table,
                        uint8_t *classes)
 {
     const uint64_t every_byte = UINT64_MAX / UINT8_MAX;
-    for (size_t at = 0; at < count;) {
-        const uint8_t byte = bytes[at];
-        const uint64_t same = byte * every_byte;
-        const bool flat = count - at >= sizeof same && !memcmp(bytes + at, &same, sizeof same);
-        seen[byte] = true;
-        if (classes && flat) {
-            memset(classes + at, table[byte], sizeof same);
-        } else if (classes) {
-            classes[at] = table[byte];
+    for (size_t at = 0; at < count; at += sizeof every_byte) {
+        const uint64_t same = bytes[at] * every_byte;
+        if (count - at >= sizeof same && !memcmp(bytes + at, &same, sizeof same)) {
+            seen[bytes[at]] = true;
+            if (classes) {
+                memset(classes + at, table[bytes[at]], sizeof same);
+            }
+            continue;
         }
-        at += flat ? sizeof same : 1;
+        for (size_t index = at; index < count && index < at + sizeof same; index++) {
+            seen[bytes[index]] = true;
+            if (classes) {
+                classes[index] = table[bytes[index]];
+            }
+        }
     }
 }
 

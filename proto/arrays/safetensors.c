@@ -1,11 +1,11 @@
 #include "proto/arrays/safetensors.h"
 
-#include <isa-l/crc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "proto/checksum.h"
 #include "proto/json.h"
 
 #define METADATA_KEY "__metadata__"
@@ -50,9 +50,9 @@ static size_t compute_checksum(seg_bytes file, char digits[CHECKSUM_DIGITS + 1])
     }
     const size_t start = mark + mark_size - file.data;
     const size_t end = start + CHECKSUM_DIGITS;
-    uint32_t crc = crc32_gzip_refl(0, file.data, start);
-    crc = crc32_gzip_refl(crc, (const uint8_t *)BLANK_CHECKSUM, CHECKSUM_DIGITS);
-    crc = crc32_gzip_refl(crc, file.data + end, file.size - end);
+    uint32_t crc = seg_crc32(0, file.data, start);
+    crc = seg_crc32(crc, BLANK_CHECKSUM, CHECKSUM_DIGITS);
+    crc = seg_crc32(crc, file.data + end, file.size - end);
     snprintf(digits, CHECKSUM_DIGITS + 1, "%08x", crc);
     return start;
 }

@@ -1,16 +1,16 @@
 /* libpng reads every header, and any file that is interlaced, not of 8 bits, or irregular. The
  * usual file is inflated by ISA-L instead, a strip at a time, which takes less than half as long.
  */
-#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <png.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "proto/checksum.h"
 #include "proto/images/codec.h"
 #include "proto/images/orientation.h"
-#include "proto/images/png_filters.h"
 #include "proto/images/png_format.h"
+#include "proto/images/png_kernels.h"
 
 enum { STRIP_SIZE = 128 * 1024 };
 
@@ -145,9 +145,8 @@ static bool is_intact(seg_bytes file)
     chunk current = {0};
     while (next_chunk(file, &current)) {
         const seg_bytes contents = current.contents;
-        if (is_type(&current, "IDAT") &&
-            crc32_gzip_refl(0, current.type, SEG_PNG_WORD + contents.size) !=
-                png_get_uint_32(contents.data + contents.size)) {
+        if (is_type(&current, "IDAT") && seg_crc32(0, current.type, SEG_PNG_WORD + contents.size) !=
+                                             png_get_uint_32(contents.data + contents.size)) {
             return false;
         }
     }
@@ -162,6 +161,7 @@ static bool inflate_into(inflater *stream, uint8_t *target, uint32_t size)
     state->avail_out = size;
     for (;;) {
         stream->damaged = isal_inflate(state) != ISAL_DECOMP_OK;
+        seg_clean_up_after_isal();
         if (stream->damaged || state->avail_out == 0 || state->avail_in > 0 ||
             state->block_state == ISAL_BLOCK_FINISH ||
             !next_chunk(stream->file, &stream->current)) {
@@ -191,7 +191,7 @@ static bool read_strips(seg_context *context, seg_bytes file, int channels,
     for (size_t top = 0; top < raster->height; top += strip_rows) {
         strip.height = SEG_MIN(strip_rows, raster->height - top);
         if (!inflate_into(stream, rows + row_size, strip.height * row_size) ||
-            !seg_unfilter_png(rows, channels, &strip)) {
+            !SEG_PICK_VARIANT(seg_png_kernels)->unfilter(rows, channels, &strip)) {
             return false;
         }
         memcpy(rows, rows + strip.height * row_size, row_size);

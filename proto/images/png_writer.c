@@ -2,11 +2,11 @@
  * times as fast as zlib under libpng, at a little more size. */
 #include "proto/images/png_writer.h"
 
-#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <png.h>
 #include <string.h>
 
+#include "proto/checksum.h"
 #include "proto/images/png_format.h"
 
 enum {
@@ -25,7 +25,7 @@ static uint8_t *frame_chunk(uint8_t *start, const char *type, size_t size)
     png_save_uint_32(start, size);
     memcpy(start + SEG_PNG_WORD, type, SEG_PNG_WORD);
     png_save_uint_32(start + SEG_PNG_CHUNK_HEAD + size,
-                     crc32_gzip_refl(0, start + SEG_PNG_WORD, SEG_PNG_WORD + size));
+                     seg_crc32(0, start + SEG_PNG_WORD, SEG_PNG_WORD + size));
     return start + SEG_PNG_CHUNK_FRAME + size;
 }
 

@@ -6,11 +6,12 @@
 #include "core/base/numbers.h"
 #include "proto/wire/base64_kernels.h"
 
-enum { DIGIT_BITS = 6, LONGEST_URL_HEAD = 256 };
+enum { NOT_A_DIGIT = 0xff, DIGIT_BITS = 6, LONGEST_URL_HEAD = 256 };
+
+static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 json_t *seg_json_base64(seg_bytes bytes)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     const size_t size = SEG_DIVIDE_UP(bytes.size, 3) * 4;
     char *text = malloc(size + 1);
     if (!text) {
@@ -32,6 +33,16 @@ json_t *seg_json_base64(seg_bytes bytes)
     return string;
 }
 
+static void fill_digit_values(uint8_t values[UINT8_MAX + 1])
+{
+    memset(values, NOT_A_DIGIT, UINT8_MAX + 1);
+    for (int value = 0; digits[value]; value++) {
+        values[(uint8_t)digits[value]] = (uint8_t)value;
+    }
+    values['-'] = values['+'];
+    values['_'] = values['/'];
+}
+
 static bool unwrap(seg_span *span, uint8_t opening, uint8_t closing)
 {
     if (span->size < 2 || span->data[0] != opening || span->data[span->size - 1] != closing) {
@@ -45,21 +56,23 @@ static bool unwrap(seg_span *span, uint8_t opening, uint8_t closing)
 static const uint8_t *decode(const uint8_t *text, const uint8_t *end, uint8_t **out)
 {
     const seg_base64_kernel_table *kernels = SEG_PICK_VARIANT(seg_base64_kernels);
-    const uint8_t *next_try = text; /* of the kernel, which a line break stops */
+    uint8_t values[UINT8_MAX + 1];
+    fill_digit_values(values);
+    bool stopped = false; /* the kernel, by something that still lies ahead */
     uint32_t bits = 0;
     int bit_count = 0;
     for (bool padded = false;; text++) {
-        if (bit_count == 0 && !padded && text >= next_try) {
-            const size_t digits = kernels->decode(text, (size_t)(end - text), *out);
-            text += digits;
-            *out += digits / 4 * 3;
-            next_try = text + SEG_MIN(end - text, SEG_BASE64_BLOCK);
+        if (bit_count == 0 && !padded && !stopped) {
+            const size_t count = kernels->decode(text, (size_t)(end - text), *out);
+            text += count;
+            *out += count / 4 * 3;
+            stopped = true;
         }
         if (text == end) {
             return text;
         }
-        const uint8_t value = seg_base64_value(*text);
-        if (value != SEG_NOT_BASE64 && !padded) {
+        const uint8_t value = values[*text];
+        if (value != NOT_A_DIGIT && !padded) {
             bits = bits << DIGIT_BITS | value;
             bit_count += DIGIT_BITS;
             if (bit_count >= 8) {
@@ -69,7 +82,7 @@ static const uint8_t *decode(const uint8_t *text, const uint8_t *end, uint8_t **
         } else if (*text == '=') {
             padded = true;
         } else if (*text == '\\' && text + 1 < end && text[1] && strchr("nr/", text[1])) {
-            next_try = text;
+            stopped = false;
             text += text[1] != '/'; /* an escaped slash is a digit, for the next turn */
         } else {
             return text;

@@ -4,6 +4,7 @@
 #include "core/base/random.h"
 #include "proto/arrays/npy.h"
 #include "proto/arrays/safetensors.h"
+#include "proto/images/png_kernels.h"
 #include "proto/images/png_writer.h"
 #include "proto/json.h"
 #include "proto/options/command_line.h"
@@ -124,6 +125,49 @@ START_TEST(a_png_needs_no_more_memory_than_its_header_says_and_fails_cleanly_wit
 }
 END_TEST
 
+static int predict(int filter, int left, int above, int corner)
+{
+    const int from_left = abs(above - corner), from_above = abs(left - corner);
+    const int from_corner = abs(left + above - 2 * corner);
+    const int paeth = from_left <= from_above && from_left <= from_corner ? left
+                      : from_above <= from_corner                         ? above
+                                                                          : corner;
+    return (int[]){0, left, above, (left + above) / 2, paeth}[filter];
+}
+
+/* Narrow noise makes ties, and rows that mostly repeat are like a mask's. */
+static bool undoes_filters(int channels, int levels, bool repeats)
+{
+    const int size = WIDTH * channels, bands = channels - (channels % 2 == 0);
+    uint8_t *pixels = noise((size_t)(HEIGHT + 1) * size, levels);
+    uint8_t *rows = test_allocate((HEIGHT + 1) * (size + 1) + SEG_PNG_ROW_SLACK, 1);
+    memset(pixels, 0, size);
+    for (int at = size; at < (HEIGHT + 1) * size; at++) {
+        const int y = at / size, x = at % size, filter = y % 5, back = x < channels ? 0 : channels;
+        pixels[at] = repeats && y > 1 && at % 37 ? pixels[at - size] : pixels[at];
+        rows[at - x + y] = filter;
+        rows[at + y + 1] =
+            pixels[at] - predict(filter, back ? pixels[at - back] : 0, pixels[at - size],
+                                 back ? pixels[at - size - back] : 0);
+    }
+    const seg_raster raster = {WIDTH, HEIGHT, .samples = test_allocate(PIXELS, bands)};
+    bool same = SEG_PICK_VARIANT(seg_png_kernels)->unfilter(rows, channels, &raster);
+    for (size_t pixel = 0; pixel < PIXELS; pixel++) {
+        same &= !memcmp(raster.samples + pixel * bands, pixels + size + pixel * channels, bands);
+    }
+    return same;
+}
+
+START_TEST(png_filters_are_undone_as_the_standard_says)
+{
+    for (int channels = 1; channels <= 4 && seg_use_isa(_i); channels++) {
+        ck_assert(undoes_filters(channels, 256, false));
+        ck_assert(undoes_filters(channels, 7, false));
+        ck_assert(undoes_filters(channels, 7, true));
+    }
+}
+END_TEST
+
 START_TEST(every_format_fits_its_estimate_even_for_noise)
 {
     enum { CLASSES = 9, SIDE = 700, AREA = SIDE * SIDE };
@@ -202,6 +246,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, npy_is_read_in_place_unless_misaligned);
     tcase_add_test(tests,
                    a_png_needs_no_more_memory_than_its_header_says_and_fails_cleanly_with_less);
+    tcase_add_loop_test(tests, png_filters_are_undone_as_the_standard_says, 0, SEG_ISA_COUNT);
     tcase_add_loop_test(tests, every_format_fits_its_estimate_even_for_noise, 0, 2);
     tcase_add_test(tests, any_bytes_make_a_valid_json_string);
     tcase_add_test(tests, flags_override_the_environment);

@@ -1,9 +1,9 @@
-#include "proto/images/png_filters.h"
-
-#include "core/base/specialised.h"
+#include "proto/images/png_kernels.h"
 
 #include <png.h>
 #include <string.h>
+
+#include "core/base/specialised.h"
 
 /* One pixel, a channel in each of the first lanes. Each depends on its left neighbour, so wider
  * vectors would gain nothing. */
@@ -26,19 +26,31 @@ static inline pixel_lanes choose(pixel_lanes mask, pixel_lanes yes, pixel_lanes 
     return (mask & yes) | (~mask & no);
 }
 
-static inline pixel_lanes magnitude(pixel_lanes lanes)
+static inline pixel_lanes lesser(pixel_lanes a, pixel_lanes b)
 {
-    const pixel_lanes sign = lanes >> 15;
-    return (lanes ^ sign) - sign;
+    for (size_t lane = 0; lane < sizeof a / sizeof a[0]; lane++) {
+        a[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
+    }
+    return a;
 }
 
+/* The neighbour nearest to left + above - corner, by comparisons that wait least for `left`. */
 static inline pixel_lanes paeth(pixel_lanes left, pixel_lanes above, pixel_lanes corner)
 {
-    const pixel_lanes from_left = magnitude(above - corner);
-    const pixel_lanes from_above = magnitude(left - corner);
-    const pixel_lanes from_corner = magnitude(left + (above - corner - corner));
-    return choose((from_left > from_above) | (from_left > from_corner),
-                  choose(from_above > from_corner, corner, above), left);
+    const pixel_lanes bound = 3 * corner - above - left;
+    const pixel_lanes low = lesser(left, above), high = left ^ above ^ low;
+    return choose(bound > low, choose(high > bound, corner, low), high);
+}
+
+/* In masks, most of a row repeats the one above, and needs no prediction. */
+static inline size_t copy_repeats(uint8_t *row, const uint8_t *previous, size_t at, size_t size)
+{
+    const uint64_t zeros = 0;
+    while (at + sizeof zeros < size && !memcmp(row + at, &zeros, sizeof zeros)) {
+        memcpy(row + at, previous + at, sizeof zeros);
+        at += sizeof zeros;
+    }
+    return at;
 }
 
 SEG_SPECIALISED void undo_prediction(int filter, uint8_t *row, const uint8_t *previous, size_t size,
@@ -47,6 +59,12 @@ SEG_SPECIALISED void undo_prediction(int filter, uint8_t *row, const uint8_t *pr
     pixel_lanes left = {0};
     pixel_lanes corner = {0};
     for (size_t at = 0; at < size; at += channels) {
+        if (channels == 1 && filter == PNG_FILTER_VALUE_PAETH && at % sizeof(uint64_t) == 0 &&
+            left[0] == corner[0]) {
+            const size_t start = at;
+            at = copy_repeats(row, previous, at, size);
+            left = corner = at > start ? load_pixel(previous + at - 1) : left;
+        }
         const pixel_lanes above = load_pixel(previous + at);
         const pixel_lanes prediction = filter == PNG_FILTER_VALUE_SUB ? left
                                        : filter == PNG_FILTER_VALUE_AVG
@@ -108,7 +126,7 @@ SEG_SPECIALISED bool unfilter(uint8_t *rows, int channels, const seg_raster *ras
     return true;
 }
 
-bool seg_unfilter_png(uint8_t *rows, int channels, const seg_raster *raster)
+static bool unfilter_any(uint8_t *rows, int channels, const seg_raster *raster)
 {
     switch (channels) { /* a constant count makes each copy a move */
     case 1: return unfilter(rows, 1, raster);
@@ -117,3 +135,5 @@ bool seg_unfilter_png(uint8_t *rows, int channels, const seg_raster *raster)
     default: return unfilter(rows, 4, raster);
     }
 }
+
+const seg_png_kernel_table SEG_VARIANT(seg_png_kernels) = {unfilter_any};
