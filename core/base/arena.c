@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "core/base/numbers.h"
+
 #ifndef __has_feature
 #define __has_feature(feature) 0
 #endif
@@ -42,11 +44,6 @@ struct seg_arena {
     size_t used, peak, limit, keep;
     bool met_limit;
 };
-
-static size_t round_up(size_t bytes, size_t multiple)
-{
-    return (bytes + multiple - 1) / multiple * multiple;
-}
 
 static size_t capacity(const block *head)
 {
@@ -101,7 +98,8 @@ static block *take_block(seg_arena *arena, size_t bytes)
     if (!arena->active && needed <= FIRST_BLOCK_SIZE) {
         return map_block(FIRST_BLOCK_SIZE);
     }
-    return map_block(needed < SEG_ARENA_BLOCK ? SEG_ARENA_BLOCK : round_up(needed, HUGE_PAGE_SIZE));
+    return map_block(needed < SEG_ARENA_BLOCK ? SEG_ARENA_BLOCK
+                                              : SEG_ROUND_UP(needed, HUGE_PAGE_SIZE));
 }
 
 seg_arena *seg_arena_create(size_t keep)
@@ -143,7 +141,7 @@ void *seg_arena_allocate(seg_arena *arena, size_t bytes)
     if (bytes > PTRDIFF_MAX / 2) {
         return NULL;
     }
-    const size_t padded = round_up(bytes > 0 ? bytes : 1, SEG_ALIGNMENT) + RED_ZONE;
+    const size_t padded = SEG_ROUND_UP(SEG_MAX(bytes, 1), SEG_ALIGNMENT) + RED_ZONE;
     if (arena->used + padded > arena->limit) {
         arena->met_limit = true;
         return NULL;
@@ -160,9 +158,7 @@ void *seg_arena_allocate(seg_arena *arena, size_t bytes)
     char *memory = storage(arena->active) + (arena->used - arena->active->base);
     ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     arena->used += padded;
-    if (arena->used > arena->peak) {
-        arena->peak = arena->used;
-    }
+    arena->peak = SEG_MAX(arena->peak, arena->used);
     return memory;
 }
 

@@ -4,7 +4,6 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 void seg_set_error(seg_context *context, const char *format, ...)
 {
@@ -77,13 +76,6 @@ seg_status seg_check_cancel(seg_context *context)
         return seg_fail(context, SEG_CANCELLED, "the work was cancelled");
     }
     return SEG_OK;
-}
-
-double seg_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
 void seg_end_stage(seg_context *context, const char *name, double *since)

@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include "core/base/arena.h"
+#include "core/base/clock.h"
 #include "core/base/pool.h"
 
 typedef enum {
@@ -66,9 +67,6 @@ seg_status seg_adopt(seg_context *context, void *object, void (*release)(void *)
 
 /* SEG_CANCELLED once the cancel flag is up. Long serial loops poll it. */
 seg_status seg_check_cancel(seg_context *context);
-
-/* Milliseconds on a monotonic clock. */
-double seg_now(void);
 
 /* Adds the time since `*since` to the stage `name`, and moves `*since` to now. */
 void seg_end_stage(seg_context *context, const char *name, double *since);

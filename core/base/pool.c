@@ -6,9 +6,10 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <time.h>
 
-enum { LINGER_NANOSECONDS = 200 * 1000 };
+#include "core/base/clock.h"
+
+static const double linger_milliseconds = 0.2;
 
 typedef struct loop {
     struct loop *next;
@@ -45,24 +46,17 @@ static bool run_step(loop *open, int slot)
     return step < open->count;
 }
 
-static long long nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
 /* Lets go of the mutex until something changes, but only briefly. A job's loops follow each other
  * sooner than a sleeping thread wakes. */
 static void linger(seg_pool *pool)
 {
     const unsigned seen = pool->changes;
     pthread_mutex_unlock(&pool->mutex);
-    const long long end = nanoseconds() + LINGER_NANOSECONDS;
-    while (pool->changes == seen && nanoseconds() < end) {
+    const double end = seg_now() + linger_milliseconds;
+    while (pool->changes == seen && seg_now() < end) {
     }
     while (pthread_mutex_trylock(&pool->mutex) != 0) {
-        if (nanoseconds() >= end) {
+        if (seg_now() >= end) {
             pthread_mutex_lock(&pool->mutex);
             return;
         }

@@ -153,6 +153,7 @@ seg_status seg_refine_outline(seg_context *context, const seg_image *rgb, const 
     }
     if (!memchr(fine->labels, 1, fine->grid.node_count)) {
         *fine = *coarse; /* the object is so thin that blurring erased it */
+        seg_arena_rewind(context->arena, mark);
         return SEG_OK;
     }
     float *evidence = seg_allocate(context, fine->grid.node_count, sizeof *evidence);

@@ -21,8 +21,8 @@ static const float OUTLINE_PENALTY = 4.5F;
 static const float SLACK_PENALTY = 3;
 static const float FREE_SLACK = 0.18F; /* between the object and a side, as a share of the box */
 
-static const float SURE_PULL =
-    SEG_MARK_PULL / 2;                /* a cell pulled harder starts on its mark's side */
+/* A cell that is pulled harder starts on its mark's side. */
+static const float SURE_PULL = SEG_MARK_PULL / 2;
 static const float FAINT_PULL = 0.3F; /* the border may be the object's where it is pulled harder */
 static const float PULL_WEIGHT = 0.5F;
 static const float MARK_BIAS = 0.25F;

@@ -67,9 +67,8 @@ seg_status seg_energy_fill_table(seg_context *context, seg_energy *energy);
 /* For those who make an energy: costs of this much or more count as infinite. */
 #define SEG_INFINITE_COST 1e20
 
-/* Sets `forbidden`, and writes it over every infinite cost or entry. `costs` and `tables` are the
- * energy's own, with no negative value. `tables` may be NULL, and must be unless all weights are 1.
- */
+/* Sets `forbidden`, and writes it over every infinite cost or entry. `costs`, none negative, and
+ * `tables` are the energy's own. `tables` may be NULL, and must be unless all weights are 1. */
 void seg_energy_forbid(seg_energy *energy, float *costs, float *tables);
 
 seg_traits seg_energy_traits(const seg_energy *energy);

@@ -5,12 +5,12 @@
  * Deviations:
  * - A term that is not submodular in a move is overstated (Rother et al. 2005, Digital Tapestry),
  *   so a move on a semi-metric may miss a gain, but never loses.
- * - Unless the caller gives the first labels or counts the cycles, a few iterations of TRW-S give
- *   them. The moves then end sooner and lower, most of all on a semi-metric, where they stall.
+ * - Unless the caller counts the cycles, a few iterations of TRW-S give the first labels. The moves
+ *   then end sooner and lower, most of all on a semi-metric, where they stall.
  * - Only the nodes in doubt are cut, on a small graph of their own (candidates.c). If they are
  *   many, a grid is cut whole, in its implicit layout.
  * - A grid keeps each label's flow for its next turn (Alahari, Kohli and Torr 2008).
- * A cycle costs one cut for each label. */
+ * A cycle costs a few small cuts, or one whole, for each label. */
 #include <math.h>
 #include <string.h>
 
@@ -201,8 +201,7 @@ static seg_status create_expander(const seg_solving *run, expander *work)
 
 seg_status seg_run_expansion(seg_solving *run)
 {
-    if (needs_warm_up(run->energy) && !run->has_start && !run->iterations &&
-        !run->best.used[SEG_SOLVER_TRWS]) {
+    if (needs_warm_up(run->energy) && !run->iterations && !run->best.used[SEG_SOLVER_TRWS]) {
         run->iterations = WARM_UP_ITERATIONS;
         SEG_TRY(seg_run_solver(run, SEG_SOLVER_TRWS));
         run->iterations = 0;

@@ -8,7 +8,6 @@
 #include <math.h>
 
 #include "core/base/numbers.h"
-#include "core/simd/vector.h"
 
 static void scan_both_ways(int count, float weight, const float *costs, float *message)
 {

@@ -4,28 +4,11 @@
 #define SEG_DISCRETE_MESSAGES_H
 
 #include "core/discrete/energy.h"
+#include "core/simd/lanes.h"
 
 #define SEG_NO_LABEL 1e36F
 
 enum { SEG_MESSAGE_REACH = 8 }; /* the widest window worth trying */
-
-static inline float seg_least_lane(seg_floats lanes)
-{
-#if SEG_LANES == 16
-    return _mm512_reduce_min_ps(lanes);
-#else
-#pragma GCC unroll 4
-    for (int half = SEG_LANES / 2; half > 0; half /= 2) {
-        seg_floats others = lanes;
-#pragma GCC unroll 8
-        for (int lane = 0; lane < SEG_LANES; lane++) {
-            others[lane] = lanes[lane ^ half];
-        }
-        lanes = seg_minimum(lanes, others);
-    }
-    return lanes[0];
-#endif
-}
 
 /* The longest distance that costs less than the longest of all, looking no further than `most`. */
 static inline int seg_reach(const seg_energy *energy, int most)

@@ -41,8 +41,7 @@ static inline void seg_move_add(seg_move *move, int32_t node, int zero, int one)
 /* Offers each node its first and last labels: all that it has, in a binary energy. */
 void seg_move_add_all(const seg_energy *energy, seg_move *move);
 
-/* How much a change of label loses whatever the neighbours do; it is hopeless if this is positive.
- */
+/* How much a change of label loses whatever the neighbours do. If positive, it is hopeless. */
 static inline double seg_certain_loss(const seg_solving *run, const seg_move *move, size_t node,
                                       int label)
 {

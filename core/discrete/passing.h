@@ -12,8 +12,7 @@ typedef struct {
     size_t lanes;
     /* `way` is 1 or -1. Returns TRW-S's bound, or minus infinity if it was stopped. */
     double (*sweep)(seg_passing *work, int way, bool keep_beliefs);
-    /* After a backward sweep, fills in each node's best label, given those of the nodes before it.
-     */
+    /* After a backward sweep, gives each node its best label for those of the nodes before it. */
     void (*decode)(seg_passing *work);
 } seg_passing_kernels;
 

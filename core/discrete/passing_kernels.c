@@ -18,8 +18,6 @@ static inline float *message_of(const seg_passing *work, seg_link link)
 /* A vector of which only the first `count` lanes are costs. It reads nothing from `end` on. */
 static inline seg_floats load_costs(const float *costs, int count, const float *end)
 {
-    static const float lane_numbers[SEG_MAX_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
-                                                      8, 9, 10, 11, 12, 13, 14, 15};
     if (count >= SEG_LANES) {
         return seg_load(costs);
     }
@@ -28,8 +26,7 @@ static inline seg_floats load_costs(const float *costs, int count, const float *
         memset(last, 0, sizeof last);
         costs = memcpy(last, costs, count * sizeof *costs);
     }
-    return seg_select(seg_load(lane_numbers) < (float)count, seg_load(costs),
-                      seg_broadcast(SEG_NO_LABEL));
+    return seg_select(seg_lane_numbers() < count, seg_load(costs), seg_broadcast(SEG_NO_LABEL));
 }
 
 /* Adds up the node's costs and the messages to it, and returns the least sum. `count` is a

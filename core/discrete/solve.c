@@ -169,7 +169,6 @@ seg_status seg_solve(seg_context *context, const seg_energy *energy,
                        .energy = energy,
                        .deadline = seg_now() + settings->time_limit * milliseconds,
                        .iterations = settings->iterations,
-                       .has_start = settings->start != NULL,
                        .random = {settings->seed}};
     run.traits = seg_energy_traits(energy);
     SEG_TRY(seg_check_fit(&run, settings->solver));

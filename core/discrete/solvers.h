@@ -13,7 +13,6 @@ typedef struct {
     seg_traits traits;
     double deadline; /* by seg_now */
     int iterations;
-    bool has_start; /* the caller gave the first labels */
     seg_random random;
     seg_solution best;
     /* Optional, laid out as the costs are: a labelling that gives a node some label costs at least
@@ -59,8 +58,7 @@ seg_status seg_run_solver(seg_solving *run, seg_solver solver);
 seg_status seg_run_automatic(seg_solving *run);
 seg_status seg_run_maxflow(seg_solving *run);
 seg_status seg_run_ishikawa(seg_solving *run);
-seg_status
-seg_run_elimination(seg_solving *run); /* does nothing if its tables would be too large */
+seg_status seg_run_elimination(seg_solving *run); /* idle if its tables would be too large */
 seg_status seg_run_qpbo(seg_solving *run);
 seg_status seg_run_expansion(seg_solving *run);
 seg_status seg_run_swap(seg_solving *run);

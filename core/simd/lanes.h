@@ -19,6 +19,24 @@ static inline seg_ints seg_lane_numbers(void)
     return vector;
 }
 
+static inline float seg_least_lane(seg_floats lanes)
+{
+#if SEG_LANES == 16
+    return _mm512_reduce_min_ps(lanes);
+#else
+#pragma GCC unroll 4
+    for (int half = SEG_LANES / 2; half > 0; half /= 2) {
+        seg_floats others = lanes;
+#pragma GCC unroll 8
+        for (int lane = 0; lane < SEG_LANES; lane++) {
+            others[lane] = lanes[lane ^ half];
+        }
+        lanes = seg_minimum(lanes, others);
+    }
+    return lanes[0];
+#endif
+}
+
 /* The lanes in which a comparison held. */
 static inline unsigned seg_true_lanes(seg_ints mask)
 {

@@ -183,7 +183,9 @@ seg_solution tiny_solve(const seg_energy *energy, seg_solver solver, const uint1
     seg_arena_set_limit(context->arena,
                         seg_arena_used(context->arena) + seg_solve_bytes(energy, entries, solver));
     seg_solution solution;
-    const seg_solve_settings settings = {solver, .time_limit = 1000, .start = start};
+    /* Counting its cycles makes expansion begin from `start` itself, with no TRW-S. */
+    const int iterations = start && solver == SEG_SOLVER_EXPANSION ? 100 : 0;
+    const seg_solve_settings settings = {solver, .time_limit = 1000, iterations, .start = start};
     assert_ok(seg_solve(context, energy, &settings, &solution));
     seg_arena_set_limit(context->arena, SIZE_MAX);
 
