@@ -160,8 +160,8 @@ static seg_status cut_candidates(const seg_solving *run, expander *work, int alp
         }
     }
     *solved = move->count == known;
-    while (!*solved && move->count) {
-        move->places[move->choices[--move->count].node] = -1;
+    if (!*solved) {
+        seg_move_clear(move);
     }
     return SEG_OK;
 }

@@ -89,6 +89,9 @@ seg_status seg_run_qpbo(seg_solving *run)
     SEG_TRY(seg_move_create(run, &move));
     seg_move_add_all(energy, &move);
     SEG_TRY(seg_move_energy(run, &move, &binary));
+    if (seg_should_stop(run)) {
+        return SEG_OK;
+    }
     for (size_t node = 0; node < nodes; node++) {
         move.picks[node] = (uint8_t)run->best.labels[node];
     }

@@ -60,6 +60,13 @@ void seg_move_add_all(const seg_energy *energy, seg_move *move)
     }
 }
 
+void seg_move_clear(seg_move *move)
+{
+    while (move->count > 0) {
+        move->places[move->choices[--move->count].node] = -1;
+    }
+}
+
 static void add_choice(const seg_solving *run, const seg_move *move, int32_t place,
                        seg_binary *binary)
 {
@@ -141,23 +148,40 @@ bool seg_move_apply(seg_solving *run, seg_move *move)
     return false;
 }
 
+/* Offers the connected patch around `seed` its `labels`. False if the run stopped first. */
+static bool add_patch(seg_solving *run, seg_move *move, const uint16_t *labels, int32_t seed,
+                      size_t *steps)
+{
+    const uint16_t *best = run->best.labels;
+    seg_move_add(move, seed, best[seed], labels[seed]);
+    for (size_t next = 0; next < move->count; next++) {
+        if (seg_should_stop_at(run, (*steps)++)) {
+            return false;
+        }
+        seg_neighbours near;
+        seg_find_neighbours(&run->energy->graph, move->choices[next].node, &near);
+        for (int link = 0; link < near.count; link++) {
+            const int32_t node = near.links[link].node;
+            if (labels[node] != best[node] && move->places[node] < 0) {
+                seg_move_add(move, node, best[node], labels[node]);
+            }
+        }
+    }
+    return true;
+}
+
 void seg_transcribe(seg_solving *run, seg_move *move, uint16_t *labels)
 {
     const uint16_t *best = run->best.labels;
+    size_t steps = 0;
     for (int32_t seed = 0; seed < (int32_t)run->energy->graph.node_count; seed++) {
         if (labels[seed] == best[seed]) {
             continue;
         }
-        seg_move_add(move, seed, best[seed], labels[seed]);
-        for (size_t next = 0; next < move->count; next++) {
-            seg_neighbours near;
-            seg_find_neighbours(&run->energy->graph, move->choices[next].node, &near);
-            for (int link = 0; link < near.count; link++) {
-                const int32_t node = near.links[link].node;
-                if (labels[node] != best[node] && move->places[node] < 0) {
-                    seg_move_add(move, node, best[node], labels[node]);
-                }
-            }
+        if (!add_patch(run, move, labels, seed, &steps)) {
+            seg_move_clear(move);
+            seg_offer_labels(run, labels);
+            return;
         }
         memset(move->picks, 1, move->count);
         seg_move_apply(run, move);

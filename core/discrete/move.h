@@ -41,6 +41,8 @@ static inline void seg_move_add(seg_move *move, int32_t node, int zero, int one)
 /* Offers each node its first and last labels: all that it has, in a binary energy. */
 void seg_move_add_all(const seg_energy *energy, seg_move *move);
 
+void seg_move_clear(seg_move *move);
+
 /* How much a change of label loses whatever the neighbours do. If positive, it is hopeless. */
 static inline double seg_certain_loss(const seg_solving *run, const seg_move *move, size_t node,
                                       int label)
@@ -67,7 +69,8 @@ seg_status seg_move_energy(const seg_solving *run, const seg_move *move, seg_bin
 /* Makes the picks if they lower the energy, tells whether they did, and empties the move. */
 bool seg_move_apply(seg_solving *run, seg_move *move);
 
-/* Tries each connected patch where `labels` differ from the best, and leaves them equal to it. */
+/* Tries each connected patch where `labels` differ from the best, and leaves them equal to it.
+ * Once the run must stop, it tries all the rest as one, which is much quicker, and they stay. */
 void seg_transcribe(seg_solving *run, seg_move *move, uint16_t *labels);
 
 #endif

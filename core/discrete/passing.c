@@ -11,6 +11,7 @@
  * Deviation: readings of the labels go wrong in different places, so the answer keeps the cheaper
  * patches of each, rather than the cheapest whole reading. */
 #include <math.h>
+#include <string.h>
 
 #include "core/base/numbers.h"
 #include "core/discrete/passing.h"
@@ -20,6 +21,7 @@ enum {
     MOST_BP_ITERATIONS = 100,
     DECODING_PERIOD = 4, /* iterations of TRW-S between readings of its labels */
     STALL_PERIOD = 32,
+    FLOATS_PER_POLL = 1 << 18,
 };
 
 /* TRW-S ends when a stall period closes less than this share of the gap. */
@@ -45,6 +47,15 @@ size_t seg_passing_bytes(const seg_energy *energy)
            energy->graph.node_count * node + seg_choices_bytes(energy);
 }
 
+/* Touching this much fresh memory can outlast the time limit, and then no sweep will read it. */
+static void clear_messages(const seg_passing *work)
+{
+    const size_t count = work->run->energy->graph.edge_count * work->stride;
+    for (size_t at = 0; at < count && !seg_should_stop(work->run); at += FLOATS_PER_POLL) {
+        memset(work->messages + at, 0, SEG_MIN(count - at, FLOATS_PER_POLL) * sizeof(float));
+    }
+}
+
 static seg_status start_passing(seg_solving *run, seg_solver solver, seg_passing *work)
 {
     seg_context *context = run->context;
@@ -55,7 +66,7 @@ static seg_status start_passing(seg_solving *run, seg_solver solver, seg_passing
         .kernels = kernels_for(run->energy),
         .solver = solver,
         .stride = stride,
-        .messages = seg_allocate_zeroed(context, graph->edge_count * stride, sizeof(float)),
+        .messages = seg_allocate(context, graph->edge_count * stride, sizeof(float)),
         .order = seg_allocate(context, graph->node_count, sizeof(int32_t)),
         .ranks = seg_allocate(context, graph->node_count, sizeof(int32_t)),
         .labels = seg_duplicate(context, run->best.labels, graph->node_count, sizeof(uint16_t)),
@@ -71,6 +82,7 @@ static seg_status start_passing(seg_solving *run, seg_solver solver, seg_passing
     for (size_t label = 0; label < SEG_COUNT(work->padded_costs); label++) {
         work->padded_costs[label] = SEG_NO_LABEL;
     }
+    clear_messages(work);
     return SEG_OK;
 }
 
@@ -78,7 +90,7 @@ static void read_labels(seg_passing *work)
 {
     work->kernels->decode(work);
     seg_transcribe(work->run, &work->move, work->labels);
-    work->run->best.energy = seg_energy_value(work->run->energy, work->labels);
+    work->run->best.energy = seg_energy_value(work->run->energy, work->run->best.labels);
     seg_offer_bound(work->run, -INFINITY);
 }
 

@@ -41,8 +41,18 @@ size_t seg_qpbo_bytes(size_t nodes, size_t edges)
            seg_cut_bytes(2 * nodes, 2 * edges) + nodes * node;
 }
 
+static bool must_stop(roof *dual)
+{
+    dual->interrupted = seg_should_stop(dual->run);
+    return dual->interrupted;
+}
+
+/* Each step is long on a large grid. There is no network if it is interrupted. */
 static seg_status build_roof(roof *dual)
 {
+    if (must_stop(dual)) {
+        return SEG_OK;
+    }
     seg_context *context = dual->run->context;
     const seg_binary *binary = &dual->binary;
     const size_t nodes = binary->node_count;
@@ -69,8 +79,14 @@ static seg_status build_roof(roof *dual)
         dual->forces[ends.first] += 2 * weight;
         dual->forces[ends.second] += 2 * weight;
     }
+    if (must_stop(dual)) {
+        return SEG_OK;
+    }
     seg_graph graph;
     SEG_TRY(seg_graph_create(context, 2 * nodes, doubled.edges, doubled.edge_count, &graph));
+    if (must_stop(dual)) {
+        return SEG_OK;
+    }
     SEG_TRY(seg_maxflow_create(context, &graph, &dual->network));
     seg_maxflow_load(dual->network, doubled.costs, doubled.weights, NULL);
     return SEG_OK;
@@ -225,6 +241,9 @@ seg_status seg_qpbo(seg_solving *run, const seg_binary *binary, seg_qpbo_setting
         dual = (roof){.run = run};
         SEG_TRY(seg_ties_reduce(run->context, &ties, binary, &dual.binary, &dual.offset));
         SEG_TRY(build_roof(&dual));
+        if (dual.interrupted) {
+            break;
+        }
         SEG_TRY(cut_roof(&dual));
         cut->minimum = fmax(cut->minimum, dual.offset + seg_maxflow_minimum(dual.network) / 2);
         learnt = fix_labelled(&dual, &ties);

@@ -2,6 +2,7 @@
 #include "core/base/numbers.h"
 #include "core/base/random.h"
 #include "core/discrete/messages.h"
+#include "core/discrete/move.h"
 #include "core/simd/dispatch.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/tiny_energy.h"
@@ -326,6 +327,21 @@ START_TEST(every_solver_obeys_its_memory_bound_time_limit_and_cancelling)
 }
 END_TEST
 
+START_TEST(a_late_transcription_takes_the_labels_whole)
+{
+    const seg_energy energy = tiny_energy(2, TINY_GRID_8, TINY_METRIC, 3000, 4);
+    uint16_t *better = tiny_solve(&energy, SEG_SOLVER_EXPANSION, NULL).labels;
+    seg_solving run = {context, &energy, .deadline = 0, .best.labels = random_labels(0, &energy)};
+    run.best.energy = seg_energy_value(&energy, run.best.labels);
+    seg_move move;
+    assert_ok(seg_move_create(&run, &move));
+    seg_transcribe(&run, &move, better);
+    ck_assert(run.best.timed_out && move.count == 0);
+    ck_assert_mem_eq(run.best.labels, better, energy.graph.node_count * sizeof *better);
+    ck_assert_double_eq(run.best.energy, seg_energy_value(&energy, better));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, exact_solvers_find_the_minimum, 0, TINY_SHAPES);
@@ -342,4 +358,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_solver_that_does_not_fit_says_why);
     tcase_add_loop_test(tests, every_solver_obeys_its_memory_bound_time_limit_and_cancelling, 0,
                         SEG_SOLVER_COUNT);
+    tcase_add_test(tests, a_late_transcription_takes_the_labels_whole);
 }
