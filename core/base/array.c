@@ -51,6 +51,13 @@ size_t seg_array_count(const seg_array *array)
     return count;
 }
 
+/* Built in a register: a vector's load would wait for a narrower store. */
+static float from_half(uint16_t half)
+{
+    const seg_shorts halves = {half};
+    return seg_load_halves((const uint16_t *)&halves)[0];
+}
+
 double seg_element(const void *data, seg_type type, ptrdiff_t offset)
 {
     switch (type) {
@@ -62,8 +69,7 @@ double seg_element(const void *data, seg_type type, ptrdiff_t offset)
     case SEG_INT16: return ((const int16_t *)data)[offset];
     case SEG_INT32: return ((const int32_t *)data)[offset];
     case SEG_INT64: return (double)((const int64_t *)data)[offset];
-    case SEG_FLOAT16:
-        return seg_load_halves((uint16_t[SEG_LANES]){((const uint16_t *)data)[offset]})[0];
+    case SEG_FLOAT16: return from_half(((const uint16_t *)data)[offset]);
     case SEG_FLOAT32: return ((const float *)data)[offset];
     default: return ((const double *)data)[offset];
     }

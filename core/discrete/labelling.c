@@ -7,6 +7,8 @@
 #include "core/discrete/superpixels.h"
 #include "core/image/color.h"
 
+enum { CONNECTIVITY = 8 };
+
 static const struct {
     seg_solver solver;
     int iterations; /* later ones change only a few pixels */
@@ -22,7 +24,7 @@ static const float robust_share = 0.3F;
 static seg_energy energy_sizes(int width, int height, int classes,
                                const seg_labelling_settings *settings)
 {
-    seg_energy energy = {.graph = seg_grid_graph(width, height, settings->connectivity),
+    seg_energy energy = {.graph = seg_grid_graph(width, height, CONNECTIVITY),
                          .labels = classes,
                          .smoothness = SEG_SMOOTH_POTTS,
                          .truncation = INFINITY,
@@ -48,8 +50,8 @@ size_t seg_labelling_bytes(int width, int height, int classes,
            seg_solve_bytes(&energy, entries, methods[settings->solver].solver);
 }
 
-seg_status seg_label_image(seg_context *context, const seg_image *guide, const seg_field *costs,
-                           const seg_labelling_settings *settings, seg_labels *labels)
+seg_status seg_label_pixels(seg_context *context, const seg_image *guide, const seg_field *costs,
+                            const seg_labelling_settings *settings, seg_labels *labels)
 {
     const size_t mark = seg_arena_used(context->arena);
     seg_energy energy = energy_sizes(costs->width, costs->height, costs->channels, settings);
@@ -70,8 +72,9 @@ seg_status seg_label_image(seg_context *context, const seg_image *guide, const s
         SEG_TRY(seg_find_superpixels(context, &colors, settings->superpixel_size, &energy.cliques));
     }
 
+    /* Sweeps are counted, not timed, so that load cannot change the answer. */
     const seg_solve_settings solving = {.solver = methods[settings->solver].solver,
-                                        .time_limit = settings->time_limit,
+                                        .time_limit = INFINITY,
                                         .iterations = methods[settings->solver].iterations};
     seg_solution solution;
     SEG_TRY(seg_solve(context, &energy, &solving, &solution));

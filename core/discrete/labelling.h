@@ -1,4 +1,5 @@
-/* Labels an image's pixels with a grid CRF, the baseline that dense CRFs are compared with. */
+/* Labels an image's pixels with an 8-connected CRF, the baseline that dense CRFs are compared with.
+ */
 #ifndef SEG_DISCRETE_LABELLING_H
 #define SEG_DISCRETE_LABELLING_H
 
@@ -13,14 +14,12 @@ typedef enum {
 
 typedef struct {
     seg_labelling_solver solver;
-    int connectivity; /* 4 or 8 */
     float weight;     /* of the contrast-sensitive Potts term: see contrast.h */
     float label_cost; /* paid once for each class in use; expansion only */
     /* A superpixel pays this for each pixel outside its main class, up to a share of its pixels
      * (robust P^n Potts); expansion only. 0 computes no superpixels. */
     float superpixel_weight;
     int superpixel_size; /* the side, in pixels, of a typical one */
-    double time_limit;   /* in seconds, after which the best labels so far are the answer */
 } seg_labelling_settings;
 
 size_t seg_labelling_bytes(int width, int height, int classes,
@@ -28,7 +27,7 @@ size_t seg_labelling_bytes(int width, int height, int classes,
 
 /* `costs`, such as -ln p, are finite and have the guide's size. Fills `labels->classes`, which the
  * caller allocates. Refuses, saying why, a term that the solver cannot take. */
-seg_status seg_label_image(seg_context *context, const seg_image *guide, const seg_field *costs,
-                           const seg_labelling_settings *settings, seg_labels *labels);
+seg_status seg_label_pixels(seg_context *context, const seg_image *guide, const seg_field *costs,
+                            const seg_labelling_settings *settings, seg_labels *labels);
 
 #endif

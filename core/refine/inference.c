@@ -7,7 +7,7 @@
 #include "core/base/numbers.h"
 #include "core/discrete/labelling.h"
 
-enum { GAUSSIAN, BILATERAL, KERNEL_COUNT, GRID_CONNECTIVITY = 8 };
+enum { GAUSSIAN, BILATERAL, KERNEL_COUNT };
 
 /* Everything but the numbers that go by class. */
 static seg_crf describe_crf(const seg_options *options, const seg_inference *inference,
@@ -115,12 +115,10 @@ static seg_labelling_settings grid_settings(const seg_options *options)
                                                    [SEG_CRF_TRWS] = SEG_LABELLING_TRWS};
     return (seg_labelling_settings){
         .solver = solvers[seg_options_integer(options, &seg_option_crf_solver)],
-        .connectivity = GRID_CONNECTIVITY,
         .weight = (float)seg_options_number(options, &seg_option_grid_weight),
         .label_cost = (float)seg_options_number(options, &seg_option_label_cost),
         .superpixel_weight = (float)seg_options_number(options, &seg_option_superpixel_weight),
-        .superpixel_size = seg_options_integer(options, &seg_option_superpixel_size),
-        .time_limit = INFINITY}; /* its sweeps are counted, so load cannot change the answer */
+        .superpixel_size = seg_options_integer(options, &seg_option_superpixel_size)};
 }
 
 static bool uses_grid(const seg_options *options)
@@ -149,7 +147,7 @@ static seg_status infer_on_grid(seg_context *context, const seg_options *options
         costs.values[index] = -logf(SEG_MAX(costs.values[index], FLT_MIN));
     }
     const seg_labelling_settings settings = grid_settings(options);
-    SEG_TRY(seg_label_image(context, guide, &costs, &settings, &labels));
+    SEG_TRY(seg_label_pixels(context, guide, &costs, &settings, &labels));
 
     for (size_t pixel = 0; result->confidence && pixel < pixels; pixel++) {
         result->confidence[pixel] = expf(-costs.values[pixel * classes + labels.classes[pixel]]);

@@ -36,12 +36,10 @@ static const uint8_t *label_disc(seg_labelling_settings settings, int *errors)
     }
     costs.values[STRAY] = -30;
     seg_labels labels = {test_allocate(PIXELS, 1), WIDTH, HEIGHT};
-    settings.connectivity = 8;
     settings.superpixel_size = 8;
-    settings.time_limit = 1000;
     seg_arena_set_limit(context->arena, seg_arena_used(context->arena) +
                                             seg_labelling_bytes(WIDTH, HEIGHT, CLASSES, &settings));
-    assert_ok(seg_label_image(context, &guide, &costs, &settings, &labels));
+    assert_ok(seg_label_pixels(context, &guide, &costs, &settings, &labels));
     seg_arena_set_limit(context->arena, SIZE_MAX);
     *errors = 0;
     for (int pixel = 0; pixel < PIXELS; pixel++) {
