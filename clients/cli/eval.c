@@ -27,6 +27,7 @@ typedef struct {
     seg_label_folder predictions; /* without a model */
     seg_folder backdrops;         /* optional: images to show behind the predictions */
     seg_classes classes;
+    bool knows_classes; /* of the predictions, from a file or from colours */
     seg_assessment assessment;
 } evaluation;
 
@@ -64,36 +65,69 @@ static seg_status score_file(seg_context *context, void *data, size_t index)
                      seg_assess_labels(context, &work->assessment, &sample, &predicted));
 }
 
-/* Classes found by colour are numbered in the order of those that occur, which may not be all of a
- * model's. If the first prediction's palette has the colours, its numbers are the right ones. */
+static seg_status refuse_colors(seg_context *context, const evaluation *work)
+{
+    return seg_fail(context, SEG_INVALID,
+                    "%s has colours that the predictions' palette lacks, so their numbers are not "
+                    "known; list the colours in --classes, any for unlabelled pixels last, and "
+                    "give that one's number as --ignore",
+                    work->truth.folder.path);
+}
+
+/* Classes found by colour are numbered in the order of those that occur, which need not be the
+ * predictions' order. The first prediction's palette tells theirs. */
 static seg_status number_by_palette(seg_context *context, evaluation *work)
 {
     seg_classes *found = &work->truth.settings.classes;
     seg_part part;
     seg_raster raster;
     if (seg_read_part(context, &work->inputs.files[0], &part) != SEG_OK ||
-        seg_probe_raster(context, part.bytes, SIZE_MAX, &raster) != SEG_OK ||
-        raster.palette_size == 0 || raster.palette_size > SEG_MAX_CLASSES) {
+        seg_probe_raster(context, part.bytes, SIZE_MAX, &raster) != SEG_OK) {
+        raster = (seg_raster){.bands = 1};
+    }
+    if (raster.bands == 3) {
         return SEG_OK;
     }
     seg_classes numbered;
-    SEG_TRY(seg_default_classes(context, raster.palette_size, &numbered));
+    SEG_TRY(seg_default_classes(context, SEG_MIN(raster.palette_size, SEG_MAX_CLASSES), &numbered));
     seg_class *items = (seg_class *)numbered.items;
-    int matched = 0;
     for (int entry = 0; entry < numbered.count; entry++) {
         memcpy(items[entry].color, raster.palette[entry], sizeof items[entry].color);
-        for (int index = 0; index < found->count; index++) {
-            if (!memcmp(found->items[index].color, items[entry].color, sizeof items[entry].color)) {
-                items[entry].name = found->items[index].name;
-                matched++;
-            }
+    }
+    for (int index = 0; index < found->count; index++) {
+        int entry = 0;
+        while (entry < numbered.count &&
+               memcmp(found->items[index].color, items[entry].color, sizeof items->color) != 0) {
+            entry++;
         }
+        if (entry == numbered.count) {
+            const bool on_black = found->count == 2 && !memcmp(found->items->color, "\0\0", 3);
+            return on_black && numbered.count <= 2 ? SEG_OK : refuse_colors(context, work);
+        }
+        items[entry].name = found->items[index].name;
     }
-    if (matched == found->count) {
-        *found = (seg_classes){items, numbered.count, .colored = true};
-        work->truth.rule.class_count = numbered.count;
-    }
+    *found = (seg_classes){items, numbered.count, .colored = true};
+    work->truth.rule.class_count = numbered.count;
     return SEG_OK;
+}
+
+/* A label that no prediction can have is either a class or the mark of unlabelled pixels, and a
+ * wrong guess would spoil every score. The palette of a mask that segd wrote has one entry for each
+ * class. Other masks do not tell, but a user who gave --ignore has named the marks. */
+static seg_status check_highest_label(seg_context *context, const evaluation *work)
+{
+    const seg_value *ignore = work->truth.settings.ignore;
+    const int palette = work->predictions.palette_size, highest = work->truth.rule.class_count - 1;
+    const bool listed = palette > 1 && palette <= SEG_MAX_CLASSES;
+    const int classes = listed ? palette : work->predictions.rule.class_count;
+    if (highest < classes || (!listed && ignore->given)) {
+        return SEG_OK;
+    }
+    return seg_fail(context, SEG_INVALID,
+                    "%s has the label %d, but the predictions%s have %d classes; if it marks "
+                    "unlabelled pixels, give --ignore %d, and if it is a class, --classes%s",
+                    work->truth.folder.path, highest, listed ? "' palettes" : "", classes, highest,
+                    listed ? "" : " or --ignore 255");
 }
 
 static seg_status open_predictions(seg_context *context, seg_folder_settings settings,
@@ -108,18 +142,10 @@ static seg_status open_predictions(seg_context *context, seg_folder_settings set
         SEG_TRY(seg_list_folder(context, images, stderr, &work->backdrops));
     }
     SEG_TRY(seg_open_label_folder(context, &work->inputs, &settings, &work->predictions));
-    if (work->predictions.color_coded && settings.classes.count == 0) {
+    work->knows_classes = settings.classes.count > 0;
+    if (work->predictions.color_coded && !work->knows_classes) {
         return seg_fail(context, SEG_INVALID,
                         "the predictions are colours and the labels are numbers; give --classes");
-    }
-    /* The palette of a mask that segd wrote has one entry for each class. */
-    const int classes = work->predictions.palette_size, highest = work->truth.rule.class_count - 1;
-    if (settings.classes.count == 0 && classes > 1 && highest >= classes) {
-        return seg_fail(
-            context, SEG_INVALID,
-            "%s has the label %d, but the predictions' palettes have %d classes; if it "
-            "marks unlabelled pixels, give --ignore %d, and if it is a class, --classes",
-            work->truth.folder.path, highest, classes, highest);
     }
     return SEG_OK;
 }
@@ -186,14 +212,7 @@ static seg_status run(seg_context *context, seg_invocation *invocation)
     if (bad == batch.count) {
         return seg_fail_for_faults(context, bad, batch.count);
     }
-    const int last = work.classes.count - 1;
-    if (!work.model && last >= work.predictions.rule.class_count &&
-        seg_score_class(confusion, last).true_pixels > 0) {
-        seg_say(stderr,
-                "the label %d is beyond every prediction; if it marks unlabelled pixels, "
-                "give --ignore %d",
-                last, last);
-    }
+    SEG_TRY(work.model || work.knows_classes ? SEG_OK : check_highest_label(context, &work));
     if (seg_options_integer(work.options, &seg_flag_json)) {
         SEG_TRY(seg_print_scores_json(context, confusion, work.classes.items, batch.count - bad));
     } else {

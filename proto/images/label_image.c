@@ -158,11 +158,13 @@ seg_status seg_map_colors(seg_context *context, const seg_classes *classes, seg_
         class_id = color == previous ? class_id : find_class(classes, color);
         previous = color;
         if (class_id < 0) {
-            return seg_fail(context, SEG_INVALID,
-                            "no class has the colour #%06x, found at x=%zu, y=%zu; if it marks "
-                            "unlabelled pixels, list it last in the classes file and give its "
-                            "number as --ignore",
-                            color, pixel % width, pixel / width);
+            return seg_fail(
+                context, SEG_INVALID,
+                "no class has the colour #%06x, found at x=%zu, y=%zu; if edges are blended, "
+                "save the labels without anti-aliasing; if it marks "
+                "unlabelled pixels, list it last in the classes file and give its "
+                "number as --ignore",
+                color, pixel % width, pixel / width);
         }
         mapped[pixel] = class_id;
     }

@@ -187,6 +187,20 @@ def test_a_label_beyond_the_predictions_palettes_names_ignore(evaluate):
     assert "--ignore 5" in evaluate([voided(LABELS, 5)], [with_palette(LABELS)], ok=False)
 
 
+def test_a_label_beyond_grey_predictions_is_not_scored_as_a_class(evaluate):
+    assert "--ignore 5" in evaluate([voided(LABELS, 5)], [LABELS], ok=False)
+
+
+def test_ignore_tells_that_a_label_beyond_grey_predictions_is_a_class(evaluate):
+    assert evaluate([voided(LABELS, 5)], [LABELS], "--ignore", 255)["classes"][5]["iou"] == 0
+
+
+@pytest.mark.parametrize("prediction", [LABELS, with_palette(LABELS)], ids=["grey", "palette"])
+def test_the_numbers_of_colours_are_not_guessed(evaluate, prediction):
+    with_void = np.where(EXTRA[..., None], 0, COLORS[LABELS]).astype(np.uint8)
+    assert "--classes" in evaluate([with_void], [prediction], ok=False)
+
+
 def test_a_class_that_is_in_the_palette_but_never_predicted_is_scored(evaluate):
     assert evaluate([LABELS], [with_palette(BINARY)])["classes"][4]["iou"] == 0
 
