@@ -180,6 +180,8 @@ def test_the_client_covers_the_other_routes(client):
         client.cutout(IMAGE, foreground=[[x, y]], box=(2, 2, 76, 56))[TRUTH == 1] == 1
     ).mean() > 0.9
     assert client.solve(costs=-np.eye(3)[TRUTH], weight=0)["labels"] == TRUTH.ravel().tolist()
+    free = client.solve(costs=-np.eye(3)[TRUTH], matrix=np.zeros((3, 3)), format="npy")
+    assert (free == TRUTH).all()
 
 
 def test_the_client_retries_a_busy_daemon_with_its_token():

@@ -24,7 +24,7 @@ Part = str | os.PathLike[str] | bytes | ArrayLike
 _Chunks = Sequence[bytes | memoryview]
 _ArrayFormat = Literal["npy", "probabilities"]
 _JsonFormat = Literal["json", "rle"]
-_ImageFormat = Literal["png", "overlay", "rgba"]
+_ImageFormat = Literal["png", "overlay", "uncertainty", "rgba"]
 _BUSY = (http.HTTPStatus.TOO_MANY_REQUESTS, http.HTTPStatus.SERVICE_UNAVAILABLE)
 
 
@@ -132,14 +132,18 @@ class Client:
         scribbles = fields.pop("scribbles", None)
         return self._run("cutout", {"image": image, "scribbles": scribbles}, format, fields)
 
+    @overload
     def solve(
-        self, *, model: Part | None = None, costs: Part | None = None, **options: Option
-    ) -> dict[str, Any]:
-        """Minimise a UAI model, or a grid's costs."""
-        answer: dict[str, Any] = json.loads(
-            self._post("solve", {"model": model, "costs": costs}, options)
-        )
-        return answer
+        self, *, format: Literal["json"] = ..., **fields: Part | Option
+    ) -> dict[str, Any]: ...
+    @overload
+    def solve(self, *, format: Literal["npy"], **fields: Part | Option) -> NDArray[Any]: ...
+    @overload
+    def solve(self, *, format: Literal["png"], **fields: Part | Option) -> bytes: ...
+    def solve(self, *, format: str = "json", **fields: Any) -> Any:
+        """Minimise a UAI `model`, or a grid's `costs` with any `matrix` and `edge_weights`."""
+        names = ("model", "costs", "matrix", "edge_weights")
+        return self._run("solve", {name: fields.pop(name, None) for name in names}, format, fields)
 
     def models(self) -> Any:
         return json.loads(self._request("/v1/models"))

@@ -67,7 +67,7 @@ class Unary:
 
 class ConstUnary(Unary):
     def __init__(self, u: ArrayLike) -> None:
-        self.energies = np.minimum(u, np.float32(_GREATEST_ENERGY), dtype=np.float32)
+        self.energies = np.clip(u, -np.inf, _GREATEST_ENERGY, dtype=np.float32, order="C")
         if not np.isfinite(self.energies.min(initial=0)):
             raise ValueError("the unary energies hold NaN or minus infinity")
 

@@ -31,14 +31,13 @@ def unary_from_softmax(
 
     A `scale` below 1 blends them with the uniform distribution, and `clip` is their floor.
     """
-    energies = np.array(sm, dtype=np.float32, order="C")
+    probabilities = np.asarray(sm)
     if scale is not None:
         if not 0 < scale <= 1:
             raise ValueError(f"scale is {scale}, but must be above 0 and at most 1")
-        energies *= scale
-        energies += (1 - scale) / len(energies)
-    if clip is not None:
-        energies.clip(clip, 1, out=energies)
+        probabilities = probabilities * np.float32(scale) + (1 - scale) / len(probabilities)
+    least, most = (-np.inf, np.inf) if clip is None else (clip, 1)
+    energies: NDArray[np.float32] = np.clip(probabilities, least, most, dtype=np.float32, order="C")
     np.negative(np.log(energies, out=energies), out=energies)
     return energies.reshape(len(energies), -1)
 
