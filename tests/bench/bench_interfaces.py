@@ -20,7 +20,8 @@ from tests.bench.table import print_head, print_row
 from tests.bench.workloads import CASES, DATA, LAYOUTS, SIZES
 
 MOST_ADDED, MOST_GROWTH, SCALE = 0.2, 15, 10
-MOST_TURNS, SECONDS_OF_TURNS = 7, 0.8
+USUAL_TURNS, MOST_TURNS = 3, 7
+SECONDS = (2, 0.5)  # after which no turn starts: short of the usual turns, and beyond them
 
 
 def vary(job, base, interfaces=(), inputs=(), outputs=()):
@@ -109,7 +110,7 @@ def measure(row, large):
     turns = []
     with prepare(row, large) as (baseline, run_once):
         seconds = 0
-        while len(turns) < MOST_TURNS and seconds < SECONDS_OF_TURNS:
+        while len(turns) < MOST_TURNS and seconds < SECONDS[len(turns) >= USUAL_TURNS]:
             run = run_once()
             turns.append(Figures(*baseline(run), run.milliseconds, run.megabytes))
             seconds += run.milliseconds / 1000
