@@ -113,10 +113,7 @@ json_t *seg_classes_to_json(const seg_class *classes, int count)
 {
     json_t *list = json_array();
     for (int class_id = 0; class_id < count; class_id++) {
-        if (json_array_append_new(list, seg_class_to_json(&classes[class_id])) != 0) {
-            json_decref(list);
-            return NULL;
-        }
+        list = seg_json_append(list, seg_class_to_json(&classes[class_id]));
     }
     return list;
 }

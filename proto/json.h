@@ -24,6 +24,11 @@ seg_status seg_json_dump(seg_context *context, const json_t *value, size_t flags
 json_t *seg_json_text(const char *text); /* any bytes: unless UTF-8, non-ASCII becomes '?' */
 json_t *seg_json_number(double number);  /* an integer if whole, null if not finite */
 
+/* For building in one expression. Each takes over both references, and returns the container, or
+ * NULL if either was NULL or memory ran out. */
+json_t *seg_json_append(json_t *list, json_t *value);
+json_t *seg_json_with(json_t *object, const char *key, json_t *value);
+
 /* Sets `key`, taking over the reference to `value`, which may be NULL from a failed allocation. */
 seg_status seg_json_set(seg_context *context, json_t *object, const char *key, json_t *value);
 

@@ -23,7 +23,7 @@ struct seg_call {
     seg_protocol protocol;
     seg_upload upload;
     seg_request request;
-    seg_inference inference;
+    seg_inference_call inference;
     size_t json_size; /* before an inference's binary tensors, or SEG_UNKNOWN_SIZE */
     seg_status query_status;
     size_t estimate; /* of its working memory */

@@ -34,11 +34,6 @@ seg_status seg_print_scores_json(seg_context *context, const seg_confusion *conf
 {
     const seg_set_score all = seg_score_set(confusion);
     json_t *list = json_array();
-    json_t *answer =
-        json_pack("{s:o, s:o, s:o, s:I, s:o}", "accuracy", seg_json_number(all.accuracy),
-                  "mean_recall", seg_json_number(all.mean_recall), "mean_iou",
-                  seg_json_number(all.mean_iou), "images", (json_int_t)images, "classes", list);
-    SEG_TRY(seg_json_adopt(context, answer));
     for (int class_id = 0; class_id < confusion->classes; class_id++) {
         const seg_class_score score = seg_score_class(confusion, class_id);
         json_t *entry =
@@ -46,9 +41,12 @@ seg_status seg_print_scores_json(seg_context *context, const seg_confusion *conf
                       seg_json_text(classes[class_id].name), "iou", seg_json_number(score.iou),
                       "recall", seg_json_number(score.recall), "precision",
                       seg_json_number(score.precision), "pixels", (json_int_t)score.true_pixels);
-        if (json_array_append_new(list, entry) != 0) {
-            return seg_fail(context, SEG_NO_MEMORY, "out of memory");
-        }
+        list = seg_json_append(list, entry);
     }
+    json_t *answer =
+        json_pack("{s:o, s:o, s:o, s:I, s:o}", "accuracy", seg_json_number(all.accuracy),
+                  "mean_recall", seg_json_number(all.mean_recall), "mean_iou",
+                  seg_json_number(all.mean_iou), "images", (json_int_t)images, "classes", list);
+    SEG_TRY(seg_json_adopt(context, answer));
     return seg_print_json(context, answer);
 }

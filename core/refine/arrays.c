@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/array_runs.h"
 #include "core/base/numbers.h"
 #include "core/base/parallel.h"
 #include "core/refine/extremes_kernels.h"
@@ -12,39 +13,11 @@
 enum { STEP_ELEMENTS = 1 << 18 };
 
 /* Where the element is that comes `index`th in row-major order. */
-static ptrdiff_t offset_of(const seg_array *array, size_t index)
+static const char *address_of(const seg_array *array, const seg_runs *runs, size_t index)
 {
-    ptrdiff_t offset = 0;
-    for (int axis = array->rank - 1; axis >= 0; axis--) {
-        offset += (ptrdiff_t)(index % array->shape[axis]) * array->strides[axis];
-        index /= array->shape[axis];
-    }
-    return offset;
-}
-
-static const char *address_of(const seg_array *array, size_t index)
-{
-    return (const char *)array->data +
-           offset_of(array, index) * (ptrdiff_t)seg_type_size(array->type);
-}
-
-/* The same elements in the same order, on as few axes as will hold them. */
-static seg_array with_axes_merged(const seg_array *array)
-{
-    seg_array merged = {array->data, array->type, 1, {1}, {1}};
-    for (int axis = 0; axis < array->rank; axis++) {
-        const size_t length = array->shape[axis];
-        if (length == 1) {
-            continue;
-        }
-        if (merged.shape[merged.rank - 1] > 1 &&
-            merged.strides[merged.rank - 1] != array->strides[axis] * (ptrdiff_t)length) {
-            merged.shape[merged.rank++] = 1;
-        }
-        merged.shape[merged.rank - 1] *= length;
-        merged.strides[merged.rank - 1] = array->strides[axis];
-    }
-    return merged;
+    const ptrdiff_t offset = seg_run_start(array, runs, index / runs->length) +
+                             (ptrdiff_t)(index % runs->length) * runs->stride;
+    return (const char *)array->data + offset * (ptrdiff_t)seg_type_size(array->type);
 }
 
 /* The same elements, in the order in which memory holds them. */
@@ -60,7 +33,7 @@ static seg_array in_memory_order(const seg_array *array)
         sorted.shape[place] = array->shape[axis];
         sorted.strides[place] = array->strides[axis];
     }
-    return with_axes_merged(&sorted);
+    return sorted;
 }
 
 static void widen(seg_extremes *extremes, double least, double greatest)
@@ -84,13 +57,13 @@ static void scan_step(void *data, size_t step, int slot)
     const extremes_pass *pass = data;
     const seg_array *array = &pass->array;
     seg_extremes_kernel *kernel = SEG_PICK_VARIANT(seg_extremes_kernels)->of_type[array->type];
-    const size_t length = array->shape[array->rank - 1];
+    const seg_runs runs = seg_array_runs(array);
     const size_t end = SEG_MIN((step + 1) * STEP_ELEMENTS, seg_array_count(array));
     seg_extremes extremes = {INFINITY, -INFINITY};
     for (size_t index = step * STEP_ELEMENTS, count = 0; index < end; index += count) {
-        count = SEG_MIN(length - index % length, end - index);
+        count = SEG_MIN(runs.length - index % runs.length, end - index);
         double ends[2];
-        kernel(address_of(array, index), count, array->strides[array->rank - 1], ends);
+        kernel(address_of(array, &runs, index), count, runs.stride, ends);
         widen(&extremes, seg_element(ends, array->type, 0), seg_element(ends, array->type, 1));
     }
     pass->of_step[step] = extremes;
@@ -114,11 +87,11 @@ seg_status seg_array_extremes(seg_context *context, const seg_array *array, seg_
 double seg_find_outlier(const seg_array *array, double least, double greatest,
                         char position[SEG_SHAPE_TEXT_SIZE])
 {
-    const seg_array merged = with_axes_merged(array);
+    const seg_runs runs = seg_array_runs(array);
     size_t index = 0;
     double value = seg_element(array->data, array->type, 0);
     while (value >= least && value <= greatest) {
-        value = seg_element(array->data, array->type, offset_of(&merged, ++index));
+        value = seg_element(address_of(array, &runs, ++index), array->type, 0);
     }
     size_t length = 0, span = seg_array_count(array);
     for (int axis = 0; axis < array->rank; axis++) {
@@ -132,8 +105,8 @@ double seg_find_outlier(const seg_array *array, double least, double greatest,
 
 bool seg_is_row_major(const seg_array *array)
 {
-    const seg_array merged = with_axes_merged(array);
-    return merged.rank == 1 && merged.strides[0] == 1;
+    const seg_runs runs = seg_array_runs(array);
+    return runs.count == 1 && (runs.stride == 1 || runs.length == 1);
 }
 
 /* Copies the last two axes, with the longer loop inside: the last is often three bands. */
@@ -171,9 +144,10 @@ seg_status seg_copy_array(seg_context *context, const seg_array *array, seg_type
     if (!target) {
         return SEG_NO_MEMORY;
     }
+    const seg_runs runs = seg_array_runs(array);
     for (size_t index = 0; index < count; index += plane) {
         SEG_TRY(seg_check_cancel(context));
-        copy_plane(array, address_of(array, index), type, target + index * size);
+        copy_plane(array, address_of(array, &runs, index), type, target + index * size);
     }
     return SEG_OK;
 }

@@ -14,7 +14,7 @@ enum { SEG_MAX_OUTPUTS = 8 };
 
 typedef struct {
     const char *name;
-    const char *format; /* the value of the option `format` that gives it, or NULL without one */
+    const char *format; /* the value of the option `format` that gives it */
     bool binary;
 } seg_output;
 
@@ -23,7 +23,7 @@ typedef struct {
     json_t *id; /* or NULL */
     seg_output outputs[SEG_MAX_OUTPUTS];
     int output_count;
-} seg_inference;
+} seg_inference_call;
 
 /* Every output that the job offers, and how many. */
 int seg_inference_outputs(const seg_job *job, seg_output outputs[SEG_MAX_OUTPUTS]);
@@ -34,14 +34,15 @@ json_t *seg_inference_metadata(const seg_job *job, const char *model_name);
 /* The first `json_size` bytes of the body are JSON. The caller has set the model's name, and
  * created request->options. Parts point into the body, which is decoded in place. */
 seg_status seg_inference_read(seg_context *context, const seg_job *job, seg_span body,
-                              size_t json_size, seg_inference *inference, seg_request *request);
+                              size_t json_size, seg_inference_call *inference,
+                              seg_request *request);
 
 /* The job's `estimate` and `run`, for all the outputs. */
 seg_status seg_inference_estimate(seg_context *context, const seg_job *job,
-                                  const seg_inference *inference, const seg_request *request,
+                                  const seg_inference_call *inference, const seg_request *request,
                                   size_t *bytes);
 seg_status seg_inference_run(seg_context *context, const seg_job *job,
-                             const seg_inference *inference, const seg_request *request,
+                             const seg_inference_call *inference, const seg_request *request,
                              seg_answer *answer);
 
 #endif

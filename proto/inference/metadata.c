@@ -3,7 +3,6 @@
 #include "core/base/numbers.h"
 #include "proto/inference/inference.h"
 #include "proto/json.h"
-#include "proto/wire/json_build.h"
 
 /* The usual form of a tensor, since metadata can give only one. Any other is a file. */
 static const struct {
@@ -18,12 +17,8 @@ static const struct {
 int seg_inference_outputs(const seg_job *job, seg_output outputs[SEG_MAX_OUTPUTS])
 {
     const seg_option *const *option = job->options;
-    while (*option && strcmp((*option)->name, "format") != 0) {
+    while (strcmp((*option)->name, "format") != 0) {
         option++;
-    }
-    if (!*option) {
-        outputs[0] = (seg_output){.name = "json"};
-        return 1;
     }
     int count = 0;
     for (; count < SEG_MAX_OUTPUTS && (*option)->choices[count]; count++) {

@@ -57,7 +57,7 @@ static seg_status read_parameters(seg_context *context, json_t *parameters, seg_
 }
 
 static seg_status add_output(seg_context *context, const seg_job *job, const char *name,
-                             bool binary, seg_inference *inference)
+                             bool binary, seg_inference_call *inference)
 {
     for (int earlier = 0; earlier < inference->output_count; earlier++) {
         if (strcmp(inference->outputs[earlier].name, name) == 0) {
@@ -93,7 +93,7 @@ static const char *default_output(const seg_job *job, const seg_options *options
 }
 
 static seg_status read_outputs(seg_context *context, const seg_job *job, const json_t *outputs,
-                               bool all_binary, seg_inference *inference)
+                               bool all_binary, seg_inference_call *inference)
 {
     if (outputs && !json_is_null(outputs) && !json_is_array(outputs)) {
         return seg_fail(context, SEG_INVALID, "'outputs' must be a list");
@@ -109,7 +109,7 @@ static seg_status read_outputs(seg_context *context, const seg_job *job, const j
 }
 
 seg_status seg_inference_read(seg_context *context, const seg_job *job, seg_span body,
-                              size_t json_size, seg_inference *inference, seg_request *request)
+                              size_t json_size, seg_inference_call *inference, seg_request *request)
 {
     if (json_size > body.size) {
         return seg_fail(context, SEG_INVALID,

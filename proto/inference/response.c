@@ -5,7 +5,6 @@
 #include "proto/inference/tensor.h"
 #include "proto/json.h"
 #include "proto/wire/base64.h"
-#include "proto/wire/json_build.h"
 
 _Static_assert(SEG_MAX_PIECES >= 5 * SEG_MAX_OUTPUTS + 2, "see add_description and add_binary");
 
@@ -16,7 +15,7 @@ typedef struct {
 } output_value;
 
 /* A job gives one format a run, but the labels come with any of them. */
-static bool needs_a_run(const seg_inference *inference, int output)
+static bool needs_a_run(const seg_inference_call *inference, int output)
 {
     return inference->output_count == 1 || strcmp(inference->outputs[output].name, "labels") != 0;
 }
@@ -26,12 +25,11 @@ static seg_status request_for(seg_context *context, const seg_output *output,
 {
     *own = *request;
     SEG_TRY(seg_options_copy(context, &request->options, &own->options));
-    return output->format ? seg_options_set(context, &own->options, "format", output->format)
-                          : SEG_OK;
+    return seg_options_set(context, &own->options, "format", output->format);
 }
 
 seg_status seg_inference_estimate(seg_context *context, const seg_job *job,
-                                  const seg_inference *inference, const seg_request *request,
+                                  const seg_inference_call *inference, const seg_request *request,
                                   size_t *bytes)
 {
     *bytes = 0;
@@ -126,7 +124,7 @@ static seg_status add_binary(seg_context *context, const output_value *value, se
     return length ? SEG_OK : SEG_NO_MEMORY;
 }
 
-static seg_status compose(seg_context *context, const seg_inference *inference,
+static seg_status compose(seg_context *context, const seg_inference_call *inference,
                           const output_value *values, seg_answer *answer)
 {
     *answer = (seg_answer){.content_type = "application/json"};
@@ -152,7 +150,7 @@ static seg_status compose(seg_context *context, const seg_inference *inference,
 }
 
 seg_status seg_inference_run(seg_context *context, const seg_job *job,
-                             const seg_inference *inference, const seg_request *request,
+                             const seg_inference_call *inference, const seg_request *request,
                              seg_answer *answer)
 {
     output_value values[SEG_MAX_OUTPUTS] = {0};

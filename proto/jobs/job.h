@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     const char *content_type;
     seg_bytes body;
-    seg_array labels; /* of a labelling, whatever the format; otherwise without data */
+    seg_array labels; /* whatever the format */
     seg_bytes mask;   /* the PNG that a JSON answer holds, if it has one */
 } seg_response;
 
@@ -47,7 +47,7 @@ typedef struct {
     const char *name; /* of the route, /v1/NAME, and of the command, seg NAME */
     const char *summary;
     seg_part_declaration parts[SEG_MAX_PARTS]; /* a raw body is the first */
-    const seg_option *const *options;
+    const seg_option *const *options;          /* among them a choice named "format" */
     bool needs_model; /* the caller resolves the option `model` into request->model */
 
     /* A bound on the memory that `run` will need. It reads only headers, so it is quick. */

@@ -72,14 +72,11 @@ static seg_status report_changes(seg_context *context, const seg_crf_result *out
 {
     const seg_changes changes = seg_find_changes(outputs->score_labels, outputs->labels, pixels);
     json_t *vanished = json_array();
-    *report = json_pack("{s:f, s:o}", "changed", changes.share, "vanished", vanished);
-    SEG_TRY(seg_json_adopt(context, *report));
     for (int index = 0; index < changes.vanished_count; index++) {
-        if (json_array_append_new(vanished, json_integer(changes.vanished[index])) != 0) {
-            return seg_fail(context, SEG_NO_MEMORY, "out of memory");
-        }
+        vanished = seg_json_append(vanished, json_integer(changes.vanished[index]));
     }
-    return SEG_OK;
+    *report = json_pack("{s:f, s:o}", "changed", changes.share, "vanished", vanished);
+    return seg_json_adopt(context, *report);
 }
 
 static seg_status run(seg_context *context, seg_request *request, seg_response *response)

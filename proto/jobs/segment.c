@@ -4,6 +4,7 @@
 #include "proto/json.h"
 #include "proto/parts.h"
 #include "proto/results/outputs.h"
+#include "proto/results/pictures.h"
 #include "proto/results/result.h"
 #include "proto/wire/base64.h"
 

@@ -5,7 +5,6 @@
 #include "proto/jobs/job.h"
 #include "proto/json.h"
 #include "proto/options/options_json.h"
-#include "proto/wire/json_build.h"
 #include "proto/wire/rest.h"
 
 SEG_EMBED(fixed_document, "proto/openapi/fixed.json")

@@ -61,8 +61,9 @@ static seg_status numbers_as_text(seg_context *context, const char *name, const 
     return SEG_OK;
 }
 
-seg_status seg_options_set_json(seg_context *context, seg_options *options, const char *name,
-                                const json_t *value)
+/* Sets one option, with the checks of seg_options_set. A null leaves it as it is. */
+static seg_status set_option(seg_context *context, seg_options *options, const char *name,
+                             const json_t *value)
 {
     if (json_is_null(value) && seg_options_find(options, name)) {
         return SEG_OK;
@@ -92,7 +93,7 @@ seg_status seg_options_from_json(seg_context *context, const json_t *object, seg
     json_object_foreach((json_t *)object, name, value)
     {
         if (strcmp(name, VERSION_KEY) != 0) {
-            SEG_TRY(seg_options_set_json(context, options, name, value));
+            SEG_TRY(set_option(context, options, name, value));
         }
     }
     return SEG_OK;
@@ -105,10 +106,7 @@ static json_t *list_numbers(const double *numbers, size_t count, size_t columns)
     for (size_t index = 0; index < count; index++) {
         json_t *item = columns ? list_numbers(numbers + index * columns, columns, 0)
                                : seg_json_number(numbers[index]);
-        if (json_array_append_new(list, item) != 0) {
-            json_decref(list);
-            return NULL;
-        }
+        list = seg_json_append(list, item);
     }
     return list;
 }
@@ -133,10 +131,8 @@ json_t *seg_options_to_json(const seg_options *options, seg_options_selection se
     json_t *object = json_object();
     for (size_t index = 0; index < options->count; index++) {
         const seg_value *value = &options->values[index];
-        if ((selection == SEG_OPTIONS_GIVEN ? value->given : value->known) &&
-            json_object_set_new(object, value->option->name, seg_value_to_json(value)) != 0) {
-            json_decref(object);
-            return NULL;
+        if (selection == SEG_OPTIONS_GIVEN ? value->given : value->known) {
+            object = seg_json_with(object, value->option->name, seg_value_to_json(value));
         }
     }
     return object;

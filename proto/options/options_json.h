@@ -7,10 +7,6 @@
 #include "core/base/array.h"
 #include "core/base/options.h"
 
-/* Sets one option, with the checks of seg_options_set. A null leaves it as it is. */
-seg_status seg_options_set_json(seg_context *context, seg_options *options, const char *name,
-                                const json_t *value);
-
 /* Sets each member of an object, which may also hold a "format_version". */
 seg_status seg_options_from_json(seg_context *context, const json_t *object, seg_options *options);
 

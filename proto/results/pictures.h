@@ -4,6 +4,10 @@
 
 #include "proto/results/result.h"
 
+/* The palette PNG, whose indices are the classes. Reads only the labels and classes,
+ * which here may be NULL. */
+seg_status seg_encode_mask(seg_context *context, const seg_result *result, seg_bytes *png);
+
 /* The image, half covered by the classes' colours. */
 seg_status seg_encode_overlay(seg_context *context, const seg_result *result, seg_bytes *png);
 

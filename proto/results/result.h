@@ -47,9 +47,6 @@ size_t seg_result_memory(const seg_options *options, size_t pixels);
 seg_status seg_encode_result(seg_context *context, const seg_result *result,
                              const seg_options *options, seg_response *response);
 
-/* The palette PNG, whose indices are the classes. Reads only the labels and classes. */
-seg_status seg_encode_mask(seg_context *context, const seg_result *result, seg_bytes *png);
-
 /* Adds "options" and "timings_ms" to `answer`, and makes it the response. For a job whose JSON is
  * not a labelling's. */
 seg_status seg_respond_json(seg_context *context, json_t *answer, const seg_options *options,

@@ -5,6 +5,7 @@
 
 #include "proto/arrays/npy.h"
 #include "proto/json.h"
+#include "proto/results/pictures.h"
 #include "proto/results/result.h"
 #include "proto/wire/answer.h"
 #include "proto/wire/base64.h"
@@ -44,38 +45,39 @@ size_t seg_solution_memory(const seg_energy *energy, seg_solver solver)
     return energy->graph.node_count * (label + details) + SEG_MEBIBYTE;
 }
 
+static json_t *list_marginals(const seg_energy *energy, const float *marginals)
+{
+    json_t *rows = json_array();
+    for (int32_t node = 0; node < (int32_t)energy->graph.node_count; node++) {
+        json_t *row = json_array();
+        for (int label = 0; label < seg_label_count(energy, node); label++) {
+            row = seg_json_append(row, json_real(marginals[(size_t)node * energy->labels + label]));
+        }
+        rows = seg_json_append(rows, row);
+    }
+    return rows;
+}
+
 static seg_status add_details(seg_context *context, const seg_energy *energy,
                               const seg_solution *solution, json_t *answer)
 {
-    const int32_t nodes = (int32_t)energy->graph.node_count;
     json_t *used = json_array();
-    SEG_TRY(seg_json_set(context, answer, "solvers", used));
-    int failed = 0;
     for (int solver = 0; solver < SEG_SOLVER_COUNT; solver++) {
         if (solution->used[solver]) {
-            failed |= json_array_append_new(used, json_string(seg_solver_names[solver]));
+            used = seg_json_append(used, json_string(seg_solver_names[solver]));
         }
     }
+    SEG_TRY(seg_json_set(context, answer, "solvers", used));
     if (solution->persistent) {
         json_t *flags = json_array();
+        for (size_t node = 0; node < energy->graph.node_count; node++) {
+            flags = seg_json_append(flags, json_boolean(solution->persistent[node]));
+        }
         SEG_TRY(seg_json_set(context, answer, "persistent", flags));
-        for (int32_t node = 0; node < nodes; node++) {
-            failed |= json_array_append_new(flags, json_boolean(solution->persistent[node]));
-        }
     }
-    if (solution->marginals) {
-        json_t *rows = json_array();
-        SEG_TRY(seg_json_set(context, answer, "marginals", rows));
-        for (int32_t node = 0; node < nodes; node++) {
-            const float *marginals = solution->marginals + (size_t)node * energy->labels;
-            json_t *row = json_array();
-            for (int label = 0; label < seg_label_count(energy, node); label++) {
-                failed |= json_array_append_new(row, json_real(marginals[label]));
-            }
-            failed |= json_array_append_new(rows, row);
-        }
-    }
-    return failed ? seg_fail(context, SEG_NO_MEMORY, "out of memory for the answer") : SEG_OK;
+    return solution->marginals ? seg_json_set(context, answer, "marginals",
+                                              list_marginals(energy, solution->marginals))
+                               : SEG_OK;
 }
 
 static seg_status encode_png(seg_context *context, const seg_energy *energy, const uint16_t *labels,

@@ -23,7 +23,7 @@ seg_status fuzz_one(seg_context *context, seg_bytes input)
     seg_status status = SEG_OK;
     for (const seg_job *const *job = seg_jobs; *job; job++) {
         seg_request request = {0};
-        seg_inference inference = {.model_name = (*job)->name};
+        seg_inference_call inference = {.model_name = (*job)->name};
         SEG_TRY(seg_options_create(context, (*job)->options, &request.options));
         const seg_span body = {seg_duplicate(context, input.data, input.size, 1), input.size};
         status = seg_inference_read(context, *job, body, json_size, &inference, &request);

@@ -54,7 +54,7 @@ static seg_status infer(seg_bytes *text)
         "{\"name\":\"mask\",\"datatype\":\"UINT8\",\"shape\":[2,2],\"data\":[0,0,1,1]}]}";
     const seg_span body = {seg_duplicate(context, json, strlen(json), 1), strlen(json)};
     seg_request request = {.limits.max_pixels = 4};
-    seg_inference inference = {.model_name = "refine"};
+    seg_inference_call inference = {.model_name = "refine"};
     seg_answer answer;
     SEG_TRY(body.data ? SEG_OK : SEG_NO_MEMORY);
     SEG_TRY(seg_options_create(context, seg_refine_job.options, &request.options));
