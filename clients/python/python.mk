@@ -19,8 +19,8 @@ $(PYTHON_LIBRARY): $(call objects,$(call sources,clients/python) $(PYTHON_SOURCE
 	@echo "  LD $@" && $(LINK) -shared -Wl,--no-undefined $^ -lm -o $@
 endif
 
-wheel: $(VENV)/test.installed
-	$(VENV)/bin/python -m build --wheel
+wheel: | $(VENV)/bin/pip
+	$(VENV)/bin/pip wheel --no-deps --wheel-dir dist .
 
 # Installs from a wheel and from this repository's git URL, each outside the checkout.
 test-wheel: $(VENV)/test.installed

@@ -240,7 +240,7 @@ static seg_status run(seg_context *context, seg_request *request, seg_response *
 
 const seg_job seg_solve_job = {
     .name = "solve",
-    .summary = "Find the labels of least energy, for a UAI model or a grid's costs",
+    .summary = "Find the labels of least energy, for a UAI model or a grid's costs.",
     .parts =
         {
             [MODEL] = {"model", .help = "A UAI model with unary and pairwise factors."},
