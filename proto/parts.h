@@ -30,7 +30,7 @@ seg_status seg_part_array(seg_context *context, const char *name, const seg_part
 seg_status seg_part_scores(seg_context *context, const char *name, const seg_part *part,
                            const seg_limits *limits, seg_array *array);
 
-/* An array may be height x width, with up to 8 bands last or first, and with a leading 1. Types
+/* An array may be height x width, with up to 13 bands last or first, and with a leading 1. Types
  * other than uint8 and uint16 become float32, and must be finite. */
 seg_status seg_part_image(seg_context *context, const char *name, const seg_part *part,
                           const seg_limits *limits, seg_image *image);

@@ -7,7 +7,8 @@
 
 enum {
     SEG_MAX_RANK = 5,
-    SEG_MAX_BANDS = 8,
+    SEG_MAX_BANDS = 13,  /* with a volume's axes, the most features of a CRF's kernel */
+    SEG_USUAL_BANDS = 8, /* a longer axis is taken for a side, where it could be either */
     SEG_MAX_CLASSES = 255,
     SEG_UNLABELLED = 255,
     SEG_SHAPE_TEXT_SIZE = 128,

@@ -14,8 +14,8 @@ seg_status seg_arrange_guide(seg_context *context, const char *name, const seg_a
     bare.rank -= !is_volume && bare.rank == 4 && bare.shape[3] == 1;
     char shape[SEG_SHAPE_TEXT_SIZE];
     if (bare.rank == spatial_axes || bare.rank == spatial_axes + 1) {
-        *arranged =
-            seg_with_four_axes(&bare, spatial_axes, bare.shape[bare.rank - 1] > SEG_MAX_BANDS);
+        const size_t last_bands = bare.shape[0] > SEG_USUAL_BANDS ? SEG_MAX_BANDS : SEG_USUAL_BANDS;
+        *arranged = seg_with_four_axes(&bare, spatial_axes, bare.shape[bare.rank - 1] > last_bands);
         const size_t bands = arranged->shape[SEG_AXIS_CHANNEL], count = seg_array_count(array);
         if (count > 0 && bands <= SEG_MAX_BANDS) {
             return count / bands <= INT_MAX

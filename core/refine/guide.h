@@ -6,7 +6,7 @@
 #include "core/base/context.h"
 
 /* Gives the array the four axes depth, height, width and bands, without reading its data. An image
- * is height x width, with up to 8 bands last or first, and may have a leading 1; so is a volume,
+ * is height x width, with up to 13 bands last or first, and may have a leading 1; so is a volume,
  * with depth before height. The error starts with `name`. */
 seg_status seg_arrange_guide(seg_context *context, const char *name, const seg_array *array,
                              bool is_volume, seg_array *arranged);

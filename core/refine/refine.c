@@ -57,17 +57,17 @@ static bool is_volume(const seg_refine_input *input, const seg_value *spacing)
     const seg_array scores = seg_without_leading_ones(&input->scores, 3);
     /* Pages of one band are slices, unless they are few or narrow and the scores are flat. */
     if (guide.rank == 4 && guide.shape[3] == 1 && scores.rank <= 3) {
-        return guide.shape[2] > SEG_MAX_BANDS &&
-               (guide.shape[0] > SEG_MAX_BANDS ||
+        return guide.shape[2] > SEG_USUAL_BANDS &&
+               (guide.shape[0] > SEG_USUAL_BANDS ||
                 (scores.rank == 3 && scores.shape[0] == guide.shape[0]));
     }
-    if (guide.rank != 3 || guide.shape[2] <= SEG_MAX_BANDS) {
+    if (guide.rank != 3 || guide.shape[2] <= SEG_USUAL_BANDS) {
         return guide.rank > 3;
     }
     /* A few slices look like bands that come first, and only the scores can tell. */
     const bool mask_of_slices = input->kind == SEG_MASK && scores.rank == 3 &&
                                 scores.shape[0] == guide.shape[0] && guide.shape[0] > 1;
-    return guide.shape[0] > SEG_MAX_BANDS || scores.rank > 3 || mask_of_slices;
+    return guide.shape[0] > SEG_USUAL_BANDS || scores.rank > 3 || mask_of_slices;
 }
 
 /* Fills `inference` with all that the shapes tell. */

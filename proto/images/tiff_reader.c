@@ -151,7 +151,7 @@ static bool has_row_pages(TIFF *tiff, const page_format *page)
     static const char mark[] = "{\"shape\":";
     const char *description = NULL;
     return page->samples == 1 && page->bits >= 8 && page->photometric == PHOTOMETRIC_MINISBLACK &&
-           page->width <= SEG_MAX_BANDS && page->height > SEG_MAX_BANDS &&
+           page->width <= SEG_USUAL_BANDS && page->height > SEG_USUAL_BANDS &&
            TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description) &&
            !strncmp(description, mark, sizeof mark - 1);
 }

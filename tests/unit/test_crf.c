@@ -66,7 +66,7 @@ END_TEST
 
 START_TEST(guides_and_features_of_any_size_match)
 {
-    const int counts[] = {1, 2, 4, SEG_MAX_BANDS};
+    const int counts[] = {1, 2, 4, SEG_USUAL_BANDS};
     const int count = counts[_i];
     crf_scene *scene = make_crf_scene(22, 13, 1, 4);
     seg_crf_kernel *kernel = &scene->kernels[1];
