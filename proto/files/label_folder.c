@@ -1,14 +1,17 @@
 #include "proto/files/label_folder.h"
 
+#include <string.h>
+
 #include "core/base/numbers.h"
 #include "proto/blame.h"
 #include "proto/files/batch.h"
-#include "proto/images/label_image.h"
+#include "proto/files/blended_colors.h"
+#include "proto/images/codec.h"
 
 /* What one file holds. Whether an RGB file holds colours or numbers is for the folder to say. */
 typedef struct {
     seg_label_census census;
-    seg_color_set colors;
+    seg_color_set colors, solid_colors;
     int palette_size;
     bool one_bit;
 } file_contents;
@@ -33,6 +36,18 @@ static seg_status measure_labels(seg_context *context, const seg_array *values, 
     return SEG_OK;
 }
 
+/* Noise on small class numbers would pass for other classes. */
+static seg_status refuse_lossy(seg_context *context, const seg_part *part,
+                               const seg_label_census *census)
+{
+    if (seg_jpeg_codec.recognises(part->bytes) && memchr(census->seen + 1, true, UINT8_MAX - 1)) {
+        return seg_fail(context, SEG_INVALID,
+                        "it is a JPEG, whose compression changes labels in ways that 'ignore' "
+                        "cannot undo; save them as PNG, or send a soft mask as 'probabilities'");
+    }
+    return SEG_OK;
+}
+
 static seg_status survey_part(seg_context *context, const seg_part *part,
                               const seg_folder_settings *settings, file_contents *contents,
                               seg_labels *size)
@@ -41,9 +56,11 @@ static seg_status survey_part(seg_context *context, const seg_part *part,
     SEG_TRY(seg_read_label_image(context, part, &settings->limits, &image));
     SEG_TRY(measure_labels(context, &image.values, size));
     SEG_TRY(seg_collect_colors(context, &image, &contents->colors));
+    SEG_TRY(seg_collect_solid_colors(context, &image, &contents->solid_colors));
     contents->palette_size = image.palette_size;
     contents->one_bit = image.one_bit;
-    return seg_count_label_values(context, &image.values, settings->ignore, &contents->census);
+    SEG_TRY(seg_count_label_values(context, &image.values, settings->ignore, &contents->census));
+    return refuse_lossy(context, part, &contents->census);
 }
 
 static seg_status survey_file(seg_context *context, void *data, size_t index)
@@ -61,19 +78,34 @@ static seg_status survey_file(seg_context *context, void *data, size_t index)
     return seg_blame(context, file->path, status);
 }
 
+static seg_status join_colors(seg_context *context, const seg_color_set *own, seg_color_set *all)
+{
+    for (int color = 0; color < own->count; color++) {
+        SEG_TRY(seg_add_color(context, own->colors[color], all));
+    }
+    return SEG_OK;
+}
+
 static seg_status decide_colors(seg_context *context, const survey *found)
 {
     seg_label_folder *labels = found->labels;
-    seg_color_set colors = {0};
-    for (size_t index = 0; index < labels->folder.count; index++) {
-        const seg_color_set *own = &found->files[index].colors;
-        for (int color = 0; color < own->count; color++) {
-            SEG_TRY(seg_add_color(context, own->colors[color], &colors));
-        }
+    const seg_folder *folder = &labels->folder;
+    seg_classes *classes = &labels->settings.classes;
+    seg_color_set all = {0}, solid = {0};
+    for (size_t index = 0; index < folder->count; index++) {
+        const file_contents *contents = &found->files[index];
+        SEG_TRY(seg_blame(context, folder->path, join_colors(context, &contents->colors, &all)));
+        SEG_TRY(join_colors(context, &contents->solid_colors, &solid));
     }
-    labels->color_coded = seg_is_color_coded(&colors, &labels->settings.classes);
-    return labels->color_coded ? seg_classes_for_colors(context, &colors, &labels->settings.classes)
-                               : SEG_OK;
+    labels->color_coded = seg_is_color_coded(&all, classes);
+    if (!labels->color_coded) {
+        return SEG_OK;
+    }
+    for (size_t index = 0; classes->count == 0 && index < folder->count; index++) {
+        SEG_TRY(seg_blame(context, folder->files[index].path,
+                          seg_refuse_blends(context, &found->files[index].colors, &all, &solid)));
+    }
+    return seg_blame(context, folder->path, seg_classes_for_colors(context, &all, classes));
 }
 
 static seg_status load_part(seg_context *context, const seg_label_folder *folder,
@@ -235,7 +267,7 @@ seg_status seg_open_label_folder(seg_context *context, const seg_folder *folder,
     SEG_TRY(seg_run_batch(context, &batch));
     labels->faults = batch.faults;
     labels->palette_size = largest_palette(&found);
-    SEG_TRY(seg_blame(context, folder->path, decide_colors(context, &found)));
+    SEG_TRY(decide_colors(context, &found));
     SEG_TRY(seg_blame(context, folder->path, decide_rule(context, &found)));
     batch.operation = check_file;
     batch.progress = NULL;

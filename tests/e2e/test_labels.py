@@ -137,6 +137,25 @@ def test_an_unlisted_colour_is_named_with_its_place(evaluate, classes):
     assert "#010203, found at x=7, y=3" in evaluate([painted], [LABELS], *classes, ok=False)
 
 
+def test_blended_edges_are_not_taken_for_classes(evaluate):
+    painted = COLORS[LABELS].astype(int)
+    blended = np.uint8((painted + np.roll(painted, 1, axis=1)) // 2)
+    message = evaluate([COLORS[LABELS], blended], [with_palette(LABELS)] * 2, ok=False)
+    assert "1.png" in message and "anti-aliasing" in message
+
+
+def test_thin_classes_and_classes_of_intermediate_colours_are_no_blends(evaluate):
+    colors = np.uint8([[0, 0, 0], [64, 0, 0], [128, 0, 0], [0, 128, 0]])
+    labels = np.tile(np.uint8([0, 0, 0, 1, 1, 1, 2, 2, 2, 3]), (4, 1))
+    assert_exact(evaluate([colors[labels]], [with_palette(labels, colors)]), labels)
+
+
+def test_class_numbers_in_a_jpeg_are_refused(seg, tmp_path):
+    Image.fromarray(LABELS).save(write(tmp_path / "labels") / "0.jpg", quality=95)
+    flags = ["--labels", tmp_path / "labels", "--predictions", write(tmp_path / "truth", LABELS)]
+    assert "0.jpg: it is a JPEG" in seg("eval", *flags, ok=False).stderr
+
+
 def test_a_void_colour_is_listed_last_and_ignored(evaluate, classes):
     classes[1].write_text(json.dumps([*CLASSES, {"name": "void", "color": [0, 0, 0]}]))
     painted = COLORS[LABELS] * ~EXTRA[..., None]
