@@ -1,19 +1,25 @@
 #include "core/train/train.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "clients/cli/report_flag.h"
+#include "core/base/numbers.h"
+#include "core/base/resources.h"
 #include "core/segment/segment_options.h"
 #include "proto/blame.h"
 #include "proto/files/batch.h"
 #include "proto/files/dataset.h"
 #include "proto/files/file.h"
+#include "proto/files/sample_store.h"
 #include "proto/json.h"
 #include "proto/model/checkpoint.h"
 #include "proto/model/model_file.h"
 #include "proto/report/report.h"
+
+enum { MOST_KEPT_MEBIBYTES = 1024, MEMORY_PER_KEPT_BYTE = 4 };
 
 static const seg_option val_images_flag = {
     .name = "val_images",
@@ -89,7 +95,7 @@ typedef struct {
 } datasets;
 
 static seg_status open_datasets(seg_context *context, const seg_invocation *invocation,
-                                datasets *data)
+                                const seg_model *initial, datasets *data)
 {
     const char *images = NULL;
     const char *labels = NULL;
@@ -98,6 +104,8 @@ static seg_status open_datasets(seg_context *context, const seg_invocation *invo
     SEG_TRY(seg_require_flag(context, invocation, &seg_flag_labels, &labels));
     SEG_TRY(seg_folder_settings_from_flags(context, invocation, &settings));
     SEG_TRY(seg_open_dataset(context, images, labels, &settings, &data->training));
+    int bands = initial ? initial->input.bands : 0;
+    SEG_TRY(seg_settle_bands(context, &data->training, &bands));
     if (!seg_options_text(&invocation->options, &val_images_flag) &&
         !seg_options_text(&invocation->options, &val_labels_flag)) {
         return SEG_OK;
@@ -105,13 +113,18 @@ static seg_status open_datasets(seg_context *context, const seg_invocation *invo
     settings.classes = data->training.classes;
     SEG_TRY(seg_require_flag(context, invocation, &val_images_flag, &images));
     SEG_TRY(seg_require_flag(context, invocation, &val_labels_flag, &labels));
-    return seg_open_dataset(context, images, labels, &settings, &data->validation);
+    SEG_TRY(seg_open_dataset(context, images, labels, &settings, &data->validation));
+    return seg_settle_bands(context, &data->validation, &bands);
 }
 
 static seg_status plan_training(seg_context *context, const seg_invocation *invocation,
-                                const datasets *data, seg_training *training)
+                                datasets *data, seg_training *training)
 {
     const seg_options *options = &invocation->options;
+    const char *initial_path = seg_options_text(options, &init_flag);
+    const seg_model *initial = NULL;
+    SEG_TRY(initial_path ? seg_model_load(context, initial_path, &initial) : SEG_OK);
+    SEG_TRY(open_datasets(context, invocation, initial, data));
     const seg_value *steps = seg_options_get(options, &steps_flag);
     *training = (seg_training){
         .samples = &data->training.samples,
@@ -124,18 +137,39 @@ static seg_status plan_training(seg_context *context, const seg_invocation *invo
         .seed = (uint64_t)seg_options_number(options, &seed_flag),
         .index_size = seg_options_integer(options, &index_size_flag),
         .trials = seg_options_integer(options, &trials_flag),
+        .initial = initial,
         .progress = invocation->progress,
     };
-    const char *initial = seg_options_text(options, &init_flag);
-    if (!initial) {
-        return SEG_OK;
-    }
-    SEG_TRY(seg_model_load(context, initial, &training->initial));
-    if (!seg_options_text(options, &seg_flag_classes) && !data->training.classes.colored &&
-        training->class_count == training->initial->class_count) {
-        training->classes = training->initial->classes;
+    if (initial && !seg_options_text(options, &seg_flag_classes) &&
+        !data->training.classes.colored && training->class_count == initial->class_count) {
+        training->classes = initial->classes;
     }
     return SEG_OK;
+}
+
+/* False for a device, as with --out /dev/null. */
+static bool has_place_beside(const char *model_path)
+{
+    struct stat facts;
+    return stat(model_path, &facts) != 0 || S_ISREG(facts.st_mode);
+}
+
+/* Decoded images, and the checkpoint, which it reads if there is one. */
+static seg_status arrange_storage(seg_context *context, const char *model_path,
+                                  seg_training *training)
+{
+    const size_t memory = SEG_MIN(seg_available_memory() / MEMORY_PER_KEPT_BYTE,
+                                  (size_t)MOST_KEPT_MEBIBYTES * SEG_MEBIBYTE);
+    const char *beside = has_place_beside(model_path) ? model_path : NULL;
+    seg_sample_store *store = NULL;
+    SEG_TRY(seg_sample_store_create(context, memory, beside, training->progress, &store));
+    training->keeper = (seg_sample_keeper){seg_store_samples, store};
+    if (!beside) {
+        return SEG_OK;
+    }
+    char *path = seg_format(context, "%s.checkpoint", model_path);
+    training->checkpoints = (seg_net_checkpoints){seg_save_checkpoint, path};
+    return path ? seg_load_checkpoint(context, path, &training->checkpoint) : SEG_NO_MEMORY;
 }
 
 static const char *const validation_sources[] = {
@@ -172,20 +206,23 @@ static seg_status save_model(seg_context *context, const seg_training *training,
     } else {
         seg_say(stderr, "Wrote %s, which keeps the scale of images (see --scale).", path);
     }
+    if (isnan(scores->tuned.accuracy)) {
+        seg_say(stderr, "No validation pixel is labelled, so its options are not tuned.");
+        return SEG_OK;
+    }
     seg_say(stderr, "Validation (%s): %.1f %% overall, mean IoU %.1f; the unaries alone, %.1f.",
             validation_sources[record->split.held_out], scores->tuned.accuracy,
             scores->tuned.mean_iou, scores->unaries.mean_iou);
     return SEG_OK;
 }
 
-/* NULL when there is no place beside the model, as with --out /dev/null. */
+/* NULL when there is no place for it. */
 static seg_status choose_report_path(seg_context *context, const seg_invocation *invocation,
                                      const char *model_path, const char **path)
 {
-    struct stat facts;
     *path = seg_options_text(&invocation->options, &seg_flag_report);
     if (!*path) {
-        if (stat(model_path, &facts) == 0 && !S_ISREG(facts.st_mode)) {
+        if (!has_place_beside(model_path)) {
             return SEG_OK;
         }
         const char *extension = seg_extension(model_path);
@@ -248,24 +285,18 @@ static seg_status run(seg_context *context, seg_invocation *invocation)
     SEG_TRY(seg_check_writable(context, path));
     const char *report = NULL;
     SEG_TRY(choose_report_path(context, invocation, path, &report));
-    char *checkpoint_path = seg_format(context, "%s.checkpoint", path);
-    if (!checkpoint_path) {
-        return SEG_NO_MEMORY;
-    }
     datasets data = {0};
     seg_training training;
-    seg_tensors checkpoint;
-    SEG_TRY(open_datasets(context, invocation, &data));
     SEG_TRY(plan_training(context, invocation, &data, &training));
-    SEG_TRY(seg_load_checkpoint(context, checkpoint_path, &checkpoint));
-    training.checkpoint = &checkpoint;
-    training.checkpoints = (seg_net_checkpoints){seg_save_checkpoint, checkpoint_path};
+    SEG_TRY(arrange_storage(context, path, &training));
 
     seg_model model;
     seg_training_record record;
     SEG_TRY(seg_train(context, &training, &model, &record));
     SEG_TRY(save_model(context, &training, &model, &record, path));
-    remove(checkpoint_path);
+    if (training.checkpoints.data) {
+        remove(training.checkpoints.data);
+    }
     if (report) {
         SEG_TRY(seg_blame(context, "the model is saved, but its report failed",
                           write_report(context, invocation, &model, &record, report)));
@@ -274,7 +305,8 @@ static seg_status run(seg_context *context, seg_invocation *invocation)
     const size_t bad_count = data.training.bad_count + data.validation.bad_count;
     if (bad_count > 0) {
         return seg_fail(context, SEG_INVALID,
-                        "the model was trained without %zu bad files, named above", bad_count);
+                        "the model was trained without %zu of the files, as listed above",
+                        bad_count);
     }
     return SEG_OK;
 }

@@ -101,7 +101,7 @@ static void list_carried(training_run *run, carried_array arrays[CARRIED_ARRAYS]
 static seg_status save_checkpoint(seg_context *context, training_run *run)
 {
     const seg_net_checkpoints *checkpoints = &run->trainer.training->checkpoints;
-    const int32_t position[] = {run->trainer.optimiser.step, run->trainer.steps};
+    const int32_t position[] = {run->trainer.optimiser.step, run->trainer.training->steps};
     seg_tensors tensors = {0};
     SEG_TRY(seg_tensors_add(context, &tensors, position_name,
                             seg_array_of(position, SEG_INT32, 1, (size_t[]){SEG_COUNT(position)})));
@@ -121,10 +121,11 @@ static seg_status resume(seg_context *context, const seg_tensors *checkpoint, tr
     SEG_TRY(seg_tensors_require(context, checkpoint, position_name, SEG_INT32, 1, (size_t[]){2},
                                 &data));
     const int32_t *position = data;
-    if (position[1] != trainer->steps || position[0] < 0 || position[0] > trainer->steps) {
+    if (position[1] != trainer->training->steps || position[0] < 0 ||
+        position[0] > trainer->training->steps) {
         return seg_fail(context, SEG_INVALID,
                         "the checkpoint is at step %d of %d, but this run has %d", position[0],
-                        position[1], trainer->steps);
+                        position[1], trainer->training->steps);
     }
     trainer->optimiser.step = position[0];
     carried_array arrays[CARRIED_ARRAYS];
@@ -145,17 +146,17 @@ static seg_status resume(seg_context *context, const seg_tensors *checkpoint, tr
 /* Which of `parts` equal parts of the run a step falls in. */
 static int part_of(const training_run *run, int step, int parts)
 {
-    return (int)((int64_t)step * parts / run->trainer.steps);
+    return (int)((int64_t)step * parts / run->trainer.training->steps);
 }
 
 static int first_step_of(const training_run *run, int point)
 {
-    return (int)SEG_DIVIDE_UP((int64_t)point * run->trainer.steps, run->point_count);
+    return (int)SEG_DIVIDE_UP((int64_t)point * run->trainer.training->steps, run->point_count);
 }
 
 static bool ends_a_part(const training_run *run, int step, int most_parts)
 {
-    const int parts = SEG_CLAMP(run->trainer.steps / LEAST_INTERVAL, 1, most_parts);
+    const int parts = SEG_CLAMP(run->trainer.training->steps / LEAST_INTERVAL, 1, most_parts);
     return part_of(run, step, parts) != part_of(run, step + 1, parts);
 }
 
@@ -182,7 +183,7 @@ static seg_status advance(seg_context *context, training_run *run)
         snprintf(detail + length, sizeof detail - length, ", validation IoU %.1f",
                  run->scores[scored]);
     }
-    seg_report(trainer->training->progress, "net", step + 1, trainer->steps, detail);
+    seg_report(trainer->training->progress, "net", step + 1, trainer->training->steps, detail);
     return SEG_OK;
 }
 
@@ -190,7 +191,7 @@ static seg_status run_to_end(seg_context *context, const seg_net_training *train
                              training_run *run)
 {
     SEG_TRY(seg_trainer_start(context, training, &run->trainer));
-    run->point_count = SEG_MIN(run->trainer.steps, CURVE_POINTS);
+    run->point_count = SEG_MIN(run->trainer.training->steps, CURVE_POINTS);
     for (int point = 0; point < CURVE_POINTS; point++) {
         run->scores[point] = -1;
     }
@@ -198,7 +199,7 @@ static seg_status run_to_end(seg_context *context, const seg_net_training *train
         SEG_TRY(resume(context, training->resume, run));
     }
     const size_t mark = seg_arena_used(context->arena);
-    while (run->trainer.optimiser.step < run->trainer.steps) {
+    while (run->trainer.optimiser.step < run->trainer.training->steps) {
         SEG_TRY(advance(context, run));
         seg_arena_rewind(context->arena, mark);
     }

@@ -17,18 +17,16 @@ typedef struct {
     const seg_samples *samples;    /* at working scale, all with the same bands; loaded often */
     const seg_samples *validation; /* optional; only scored, for the curve */
     int classes;
-    int steps; /* 0 for seg_net_default_steps */
+    int steps;
     uint64_t seed;
     const seg_tensors *initial; /* optional: a net to fine-tune, with the same bands */
     /* With `initial`: each class's number in that net, or -1 for a new one. NULL if all are new. */
     const int *initial_classes;
-    const seg_tensors *resume;       /* optional: a checkpoint of a run with these same settings */
+    bool keeps_scaling;        /* with `initial`: its band means and deviations suit these images */
+    const seg_tensors *resume; /* optional: a checkpoint of a run with these same settings */
     seg_net_checkpoints checkpoints; /* optional */
     const seg_progress *progress;    /* optional */
 } seg_net_training;
-
-/* For a set with this many pixels in all its images. */
-int seg_net_default_steps(size_t pixels);
 
 /* Adds the tensors that seg_net_open reads. They and the curve live in the context's arena. Neither
  * depends on the number of threads, or on whether the run was resumed. */

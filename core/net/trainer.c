@@ -13,9 +13,8 @@
 #include "core/net/architecture.h"
 #include "core/net/loss.h"
 
-enum { SHARD_CROPS = 2, MOST_DEFAULT_STEPS = 12000, LEAST_DEFAULT_STEPS = 200 };
+enum { SHARD_CROPS = 2 };
 
-static const double steps_per_root_pixel = 1.4;
 static const double warming_share = 0.04, settling_share = 0.3;
 /* Longer runs take smaller steps, and need more mixing to keep them from learning by heart. */
 static const double usual_rate = 0.004, usual_steps = 8000, rate_power = -0.25,
@@ -28,33 +27,30 @@ struct seg_trainer_slot {
     seg_status status;
 };
 
-int seg_net_default_steps(size_t pixels)
-{
-    const double steps = steps_per_root_pixel * sqrt((double)pixels);
-    return (int)SEG_CLAMP(steps, LEAST_DEFAULT_STEPS, MOST_DEFAULT_STEPS);
-}
-
 static seg_status start_network(seg_context *context, seg_trainer *trainer)
 {
     const seg_net_training *training = trainer->training;
     const seg_survey *survey = &trainer->survey;
     seg_network *network = &trainer->network;
-    if (!training->initial) {
+    if (training->initial) {
+        seg_network initial;
+        SEG_TRY(seg_network_read(context, training->initial, &initial));
+        if (initial.bands != survey->bands) {
+            return seg_fail(context, SEG_INVALID,
+                            "the initial model takes %d bands, but the images have %d",
+                            initial.bands, survey->bands);
+        }
+        SEG_TRY(seg_network_adapt(context, &initial, survey->classes, training->initial_classes,
+                                  training->seed, network));
+    } else {
         SEG_TRY(
             seg_network_create(context, survey->bands, survey->classes, training->seed, network));
+    }
+    if (!training->keeps_scaling) {
         memcpy(network->means, survey->means, sizeof network->means);
         memcpy(network->deviations, survey->deviations, sizeof network->deviations);
-        return SEG_OK;
     }
-    seg_network initial;
-    SEG_TRY(seg_network_read(context, training->initial, &initial));
-    if (initial.bands != survey->bands) {
-        return seg_fail(context, SEG_INVALID,
-                        "the initial model takes %d bands, but the images have %d", initial.bands,
-                        survey->bands);
-    }
-    return seg_network_adapt(context, &initial, survey->classes, training->initial_classes,
-                             training->seed, network);
+    return SEG_OK;
 }
 
 static int crop_side(int image_side)
@@ -89,7 +85,6 @@ seg_status seg_trainer_start(seg_context *context, const seg_net_training *train
     *trainer = (seg_trainer){.training = training};
     const seg_survey *survey = &trainer->survey;
     SEG_TRY(seg_survey_samples(context, training->samples, training->classes, &trainer->survey));
-    trainer->steps = training->steps > 0 ? training->steps : seg_net_default_steps(survey->pixels);
     seg_weigh_classes(survey->totals, survey->classes, trainer->class_weights);
     SEG_TRY(start_network(context, trainer));
     trainer->plan = (seg_plan){
@@ -125,7 +120,7 @@ static size_t shard_pixels(const seg_plan *plan)
 
 static void follow_schedule(seg_trainer *trainer)
 {
-    const double steps = trainer->steps, done = (trainer->optimiser.step + 0.5) / steps;
+    const double steps = trainer->training->steps, done = (trainer->optimiser.step + 0.5) / steps;
     const double peak = fmin(usual_rate * pow(steps / usual_steps, rate_power), greatest_rate) *
                         (trainer->training->initial ? fine_tuning_rate : 1);
     trainer->optimiser.rate = peak * fmin(done / warming_share, (1 - done) / (1 - warming_share));

@@ -12,7 +12,6 @@ typedef struct seg_trainer_slot seg_trainer_slot;
 
 typedef struct {
     const seg_net_training *training;
-    int steps;
     seg_survey survey;
     seg_network network;
     seg_plan plan;

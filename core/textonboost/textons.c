@@ -2,6 +2,7 @@
  * Cost: filters x textons for each site. */
 #include "core/textonboost/textons.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -55,9 +56,19 @@ static seg_status collect_points(seg_context *context, void *data, size_t visit)
     return SEG_OK;
 }
 
-static seg_standard standard_of(const float *values)
+/* The deviation below which a filter's responses are only rounding error. */
+static double rounding_error(const float *brightnesses)
 {
-    const double least_deviation = 1e-6; /* below which there is only rounding error */
+    const double relative_error = 1e-6;
+    double mean = 0;
+    for (int i = 0; i < POINTS; i++) {
+        mean += fabs((double)brightnesses[i]) / POINTS;
+    }
+    return fmax(relative_error * mean, FLT_MIN);
+}
+
+static seg_standard standard_of(const float *values, double least_deviation)
+{
     double mean = 0, variance = 0;
     for (int i = 0; i < POINTS; i++) {
         mean += (double)values[i] / POINTS;
@@ -105,8 +116,10 @@ seg_status seg_learn_textons(seg_context *context, const seg_textonboost_trainin
     }
     *textons = (seg_textons){bands, filters, TEXTONS, standards, centres};
     SEG_TRY(seg_parallel_each(context, VISITS, collect_points, &job));
+    const double least_deviation =
+        rounding_error(job.points + (size_t)SEG_TEXTURE_FILTERS * POINTS);
     for (size_t filter = 0; filter < (size_t)filters; filter++) {
-        standards[filter] = standard_of(job.points + filter * POINTS);
+        standards[filter] = standard_of(job.points + filter * POINTS, least_deviation);
     }
     const seg_texture_kernels *kernels = SEG_PICK_VARIANT(seg_texture);
     kernels->standardise(textons, job.points, POINTS);

@@ -4,12 +4,10 @@
 
 #include "core/base/progress.h"
 #include "core/base/samples.h"
-#include "core/segment/input.h"
 
-typedef enum { SEG_SCALE_AUTO, SEG_SCALE_RESCALE, SEG_SCALE_KEEP } seg_scale;
+enum { SEG_LAYOUT_SIDE = 4, SEG_LAYOUT_CELLS = SEG_LAYOUT_SIDE * SEG_LAYOUT_SIDE };
 
 typedef struct {
-    const char *name;
     seg_image shape;      /* without pixels */
     float *layout;        /* for each cell of a coarse grid, the share of each class */
     uint64_t fingerprint; /* of its pixels and labels */
@@ -26,16 +24,13 @@ seg_status seg_take_inventory(seg_context *context, const seg_samples *samples, 
                               const seg_progress *progress, seg_inventory *inventory);
 
 bool seg_sample_has_class(const seg_inventory *inventory, size_t index, int class_id);
+bool seg_sample_is_labelled(const seg_inventory *inventory, size_t index);
+size_t seg_count_samples_with(const seg_inventory *inventory, int class_id);
 
 /* Continues `hash` over the bytes. It tells accidents apart, not forgeries. */
 uint64_t seg_fingerprint(uint64_t hash, const void *data, size_t size);
 
 /* Changes if any pixel or label does. */
 uint64_t seg_inventory_fingerprint(const seg_inventory *inventory);
-
-/* The input that suits all the samples. Left to itself it rescales scenes, which it knows by
- * position saying something about the label. */
-seg_status seg_choose_input(seg_context *context, const seg_inventory *inventory, seg_scale scale,
-                            seg_input *input);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct {
 
 /* Holds out some of `all`, which are the inventory's samples and must outlive the split: runs of
  * images, so that video frames stay together, or tiles of each image when there are too few to
- * spare one. No class is lost to training. */
+ * spare one. No class is lost to training, and images without any label are left out. */
 seg_status seg_split_samples(seg_context *context, const seg_samples *all,
                              const seg_inventory *inventory, seg_split *split);
 

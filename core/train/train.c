@@ -2,24 +2,14 @@
  * are each learnt alone, and what weighs them against each other is chosen on validation images. */
 #include "core/train/train.h"
 
-#include "core/base/numbers.h"
-#include "core/base/resources.h"
 #include "core/segment/segment_options.h"
 #include "core/train/train_unary.h"
-#include "core/train/working_set.h"
-
-enum { MOST_KEPT_MEBIBYTES = 4096, MEMORY_PER_KEPT_BYTE = 3 };
 
 static seg_status check_classes(seg_context *context, const seg_inventory *inventory)
 {
     int found = 0;
     for (int label = 0; label < inventory->classes; label++) {
-        size_t index = 0;
-        while (index < inventory->samples->count &&
-               !seg_sample_has_class(inventory, index, label)) {
-            index++;
-        }
-        found += index < inventory->samples->count;
+        found += seg_count_samples_with(inventory, label) > 0;
     }
     if (found < 2) {
         return seg_fail(context, SEG_INVALID,
@@ -28,15 +18,18 @@ static seg_status check_classes(seg_context *context, const seg_inventory *inven
     return SEG_OK;
 }
 
+/* A net that is fine-tuned keeps its bands and scale, but takes the new images' values. */
 static seg_status choose_input(seg_context *context, const seg_training *training,
                                const seg_inventory *inventory, seg_input *input)
 {
-    SEG_TRY(seg_choose_input(context, inventory, training->scale, input));
-    if (training->initial && training->scale == SEG_SCALE_AUTO) {
-        *input = training->initial->input;
-    } else if (training->initial) {
-        input->bands = training->initial->input.bands;
-    }
+    const seg_input *initial = training->initial ? &training->initial->input : NULL;
+    seg_input suited;
+    SEG_TRY(seg_choose_input(context, inventory, training->scale, initial ? initial->bands : 0,
+                             &suited));
+    *input = initial && training->steps == 0 ? *initial : suited;
+    const seg_input *sized = initial && training->scale == SEG_SCALE_AUTO ? initial : &suited;
+    input->width = sized->width;
+    input->height = sized->height;
     return SEG_OK;
 }
 
@@ -44,22 +37,20 @@ static seg_status prepare_samples(seg_context *context, const seg_training *trai
                                   const seg_inventory *inventory, const seg_input *input,
                                   seg_split *split)
 {
-    size_t budget = SEG_MIN(seg_available_memory() / MEMORY_PER_KEPT_BYTE,
-                            (size_t)MOST_KEPT_MEBIBYTES * SEG_MEBIBYTE);
     seg_samples *all = seg_allocate(context, 1, sizeof *all);
-    seg_inventory *held_out = seg_allocate(context, 1, sizeof *held_out);
-    if (!all || !held_out) {
+    if (!all) {
         return SEG_NO_MEMORY;
     }
-    SEG_TRY(seg_make_working_set(context, inventory, input, &budget, training->progress, all));
-    if (!training->validation) {
-        return seg_split_samples(context, all, inventory, split);
+    SEG_TRY(seg_fit_samples(context, training->samples, input, all));
+    if (training->validation) {
+        *split = (seg_split){.training = *all, .held_out = SEG_VALIDATION_GIVEN};
+        SEG_TRY(seg_fit_samples(context, training->validation, input, &split->validation));
+    } else {
+        SEG_TRY(seg_split_samples(context, all, inventory, split));
     }
-    *split = (seg_split){.training = *all, .held_out = SEG_VALIDATION_GIVEN};
-    SEG_TRY(seg_take_inventory(context, training->validation, training->class_count,
-                               training->progress, held_out));
-    return seg_make_working_set(context, held_out, input, &budget, training->progress,
-                                &split->validation);
+    const seg_sample_keeper *keeper = &training->keeper;
+    SEG_TRY(keeper->keep(context, keeper->data, &split->training));
+    return keeper->keep(context, keeper->data, &split->validation);
 }
 
 seg_status seg_train(seg_context *context, const seg_training *training, seg_model *model,
@@ -69,20 +60,18 @@ seg_status seg_train(seg_context *context, const seg_training *training, seg_mod
     *model = (seg_model){
         .classes = training->classes, .class_count = classes, .unary_kind = training->unary_kind};
     *record = (seg_training_record){0};
-    seg_inventory *inventory = seg_allocate(context, 1, sizeof *inventory);
-    if (!inventory) {
-        return SEG_NO_MEMORY;
-    }
-    SEG_TRY(seg_take_inventory(context, training->samples, classes, training->progress, inventory));
-    SEG_TRY(check_classes(context, inventory));
-    SEG_TRY(choose_input(context, training, inventory, &model->input));
-    SEG_TRY(prepare_samples(context, training, inventory, &model->input, &record->split));
+    seg_inventory inventory;
+    SEG_TRY(
+        seg_take_inventory(context, training->samples, classes, training->progress, &inventory));
+    SEG_TRY(check_classes(context, &inventory));
+    SEG_TRY(choose_input(context, training, &inventory, &model->input));
+    SEG_TRY(prepare_samples(context, training, &inventory, &model->input, &record->split));
 
     const seg_samples *samples = &record->split.training;
     const seg_transfer_training index = {classes, training->index_size, training->progress};
     const seg_mixture_training mixture = {
         .classes = classes, .seed = training->seed, .progress = training->progress};
-    SEG_TRY(seg_train_unary(context, training, inventory, model, record));
+    SEG_TRY(seg_train_unary(context, training, &inventory, model, record));
     SEG_TRY(seg_transfer_build(context, samples, &index, &model->tensors));
     SEG_TRY(seg_mixture_fit(context, samples, &mixture, &model->tensors));
 

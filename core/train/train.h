@@ -3,12 +3,20 @@
 #define SEG_TRAIN_TRAIN_H
 
 #include "core/net/train.h"
+#include "core/train/fitting.h"
 #include "core/train/split.h"
 #include "core/train/tuning.h"
 
 typedef struct {
+    /* Replaces `samples` by an equal set that is quick to load again and again. */
+    seg_status (*keep)(seg_context *context, void *data, seg_samples *samples);
+    void *data;
+} seg_sample_keeper;
+
+typedef struct {
     const seg_samples *samples;
     const seg_samples *validation; /* NULL to split some off */
+    seg_sample_keeper keeper;
     const seg_class *classes;
     int class_count;
     seg_scale scale;
@@ -20,7 +28,7 @@ typedef struct {
     const seg_model *initial; /* optional: to fine-tune; classes carry over by name */
 
     /* Optional. A checkpoint of other data or settings is passed over. */
-    const seg_tensors *checkpoint;
+    seg_tensors checkpoint;
     seg_net_checkpoints checkpoints;
     const seg_progress *progress;
 } seg_training;

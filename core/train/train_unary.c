@@ -1,10 +1,15 @@
 #include "core/train/train_unary.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
 
 #define RUN_TENSOR "train.run"
+
+enum { LEAST_DEFAULT_STEPS = 200, MOST_DEFAULT_STEPS = 12000 };
+
+static const double steps_per_root_pixel = 1.4;
 
 /* All that decides a run's course. A checkpoint carries it, and serves only an equal run. */
 typedef struct {
@@ -30,7 +35,7 @@ static seg_status save_stamped(seg_context *context, void *data, const seg_tenso
 
 static bool continues_run(const seg_tensors *checkpoint, const run_identity *identity)
 {
-    const seg_array *stamp = checkpoint ? seg_tensors_find(checkpoint, RUN_TENSOR) : NULL;
+    const seg_array *stamp = seg_tensors_find(checkpoint, RUN_TENSOR);
     return stamp && seg_array_count(stamp) == sizeof *identity &&
            memcmp(stamp->data, identity, sizeof *identity) == 0;
 }
@@ -65,7 +70,7 @@ static seg_status keep_initial_unaries(seg_context *context, const seg_model *in
     return SEG_OK;
 }
 
-static size_t working_pixels(const seg_inventory *inventory, const seg_input *input)
+static int default_steps(const seg_inventory *inventory, const seg_input *input)
 {
     size_t pixels = 0;
     for (size_t index = 0; index < inventory->samples->count; index++) {
@@ -73,7 +78,8 @@ static size_t working_pixels(const seg_inventory *inventory, const seg_input *in
         const seg_image working = seg_working_shape(input, shape->width, shape->height);
         pixels += (size_t)working.width * working.height;
     }
-    return pixels;
+    const double steps = steps_per_root_pixel * sqrt((double)pixels);
+    return (int)SEG_CLAMP(steps, LEAST_DEFAULT_STEPS, MOST_DEFAULT_STEPS);
 }
 
 static seg_status train_net(seg_context *context, const seg_training *training,
@@ -81,9 +87,7 @@ static seg_status train_net(seg_context *context, const seg_training *training,
                             seg_training_record *record)
 {
     const seg_model *initial = training->initial;
-    record->steps = training->steps > 0
-                        ? training->steps
-                        : seg_net_default_steps(working_pixels(inventory, &model->input));
+    record->steps = training->steps > 0 ? training->steps : default_steps(inventory, &model->input);
     checkpoint_stamp stamp = {
         .identity = {seg_inventory_fingerprint(inventory),
                      initial ? seg_fingerprint(0, initial->manifest.data, initial->manifest.size)
@@ -104,8 +108,11 @@ static seg_status train_net(seg_context *context, const seg_training *training,
         .seed = training->seed,
         .initial = initial ? &initial->tensors : NULL,
         .initial_classes = initial ? initial_classes : NULL,
+        /* Only at 8 bits do all images have their values on one scale. */
+        .keeps_scaling =
+            initial && initial->input.type == SEG_UINT8 && model->input.type == SEG_UINT8,
         .resume =
-            continues_run(training->checkpoint, &stamp.identity) ? training->checkpoint : NULL,
+            continues_run(&training->checkpoint, &stamp.identity) ? &training->checkpoint : NULL,
         .checkpoints = {stamp.target.save ? save_stamped : NULL, &stamp},
         .progress = training->progress,
     };

@@ -1,13 +1,9 @@
 #include "proto/files/dataset.h"
 
+#include "core/segment/input.h"
 #include "proto/files/batch.h"
 #include "proto/images/raster.h"
 #include "proto/parts.h"
-
-typedef struct {
-    const seg_dataset *dataset;
-    seg_image *sizes;
-} survey;
 
 static bool is_stored_transposed(seg_context *context, const seg_file *file)
 {
@@ -46,11 +42,24 @@ static seg_status load_pair(seg_context *context, const seg_dataset *dataset, si
 
 static seg_status check_pair(seg_context *context, void *data, size_t pair)
 {
-    const survey *found = data;
-    const seg_status status = load_pair(context, found->dataset, pair, &found->sizes[pair],
-                                        &found->dataset->labels.sizes[pair]);
-    found->sizes[pair].pixels = NULL;
-    return status;
+    const seg_dataset *dataset = data;
+    seg_image image;
+    SEG_TRY(load_pair(context, dataset, pair, &image, &dataset->labels.sizes[pair]));
+    dataset->bands[pair] = image.bands;
+    return SEG_OK;
+}
+
+static seg_status list_good_pairs(seg_context *context, seg_dataset *dataset)
+{
+    const size_t count = dataset->images.count;
+    dataset->samples.count = 0;
+    for (size_t pair = 0; pair < count; pair++) {
+        if (dataset->bands[pair] > 0) {
+            dataset->pairs[dataset->samples.count++] = pair;
+        }
+    }
+    dataset->bad_count = count - dataset->samples.count;
+    return dataset->samples.count > 0 ? SEG_OK : seg_fail_for_faults(context, count, count);
 }
 
 static seg_status load_sample(seg_context *context, void *data, size_t index, seg_sample *sample)
@@ -70,12 +79,11 @@ seg_status seg_open_dataset(seg_context *context, const char *images, const char
     SEG_TRY(seg_list_folder(context, labels, settings->log, &folders[1]));
     SEG_TRY(seg_pair_folders(context, folders, 2, settings->log));
     const size_t count = folders[0].count;
-    survey found = {dataset, seg_allocate(context, count, sizeof *found.sizes)};
     *dataset = (seg_dataset){.samples = {.load = load_sample, .data = dataset},
-                             .sizes = found.sizes,
+                             .bands = seg_allocate_zeroed(context, count, sizeof *dataset->bands),
                              .images = folders[0],
                              .pairs = seg_allocate(context, count, sizeof *dataset->pairs)};
-    if (!found.sizes || !dataset->pairs) {
+    if (!dataset->bands || !dataset->pairs) {
         return SEG_NO_MEMORY;
     }
     SEG_TRY(seg_open_label_folder(context, &folders[1], settings, &dataset->labels));
@@ -85,16 +93,37 @@ seg_status seg_open_dataset(seg_context *context, const char *images, const char
     seg_batch batch = {.stage = "checking images",
                        .progress = settings->progress,
                        .operation = check_pair,
-                       .data = &found,
+                       .data = dataset,
                        .count = count,
                        .faults = dataset->labels.faults};
     SEG_TRY(seg_run_batch(context, &batch));
-    dataset->bad_count = seg_report_faults(&batch, settings->log);
-    for (size_t pair = 0; pair < count; pair++) {
-        if (!batch.faults[pair]) {
-            found.sizes[dataset->samples.count] = found.sizes[pair];
-            dataset->pairs[dataset->samples.count++] = pair;
+    seg_report_faults(&batch, settings->log);
+    return list_good_pairs(context, dataset);
+}
+
+static int commonest_bands(const seg_dataset *dataset)
+{
+    size_t votes[SEG_MAX_BANDS + 1] = {0};
+    int commonest = 0;
+    for (size_t index = 0; index < dataset->samples.count; index++) {
+        const int bands = dataset->bands[dataset->pairs[index]];
+        votes[bands]++;
+        commonest = votes[bands] > votes[commonest] ? bands : commonest;
+    }
+    return commonest;
+}
+
+seg_status seg_settle_bands(seg_context *context, seg_dataset *dataset, int *bands)
+{
+    const char *reason = *bands ? "the model takes" : "most of the images have";
+    *bands = *bands ? *bands : commonest_bands(dataset);
+    for (size_t index = 0; index < dataset->samples.count; index++) {
+        const size_t pair = dataset->pairs[index];
+        if (!seg_bands_convert(dataset->bands[pair], *bands)) {
+            seg_say(dataset->labels.settings.log, "%s has %d bands, but %s %d",
+                    dataset->images.files[pair].path, dataset->bands[pair], reason, *bands);
+            dataset->bands[pair] = 0;
         }
     }
-    return dataset->samples.count > 0 ? SEG_OK : seg_fail_for_faults(context, count, count);
+    return list_good_pairs(context, dataset);
 }

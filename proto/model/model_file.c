@@ -1,5 +1,6 @@
 #include "proto/model/model_file.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "core/segment/segment_options.h"
@@ -9,8 +10,24 @@
 #include "proto/json.h"
 #include "proto/options/options_json.h"
 
-/* Files of every released version must keep opening: tests/fixtures holds one of each. */
-enum { FORMAT_VERSION = 1 };
+/* Files of every released version must keep opening: tests/fixtures holds one of each. A file has
+ * the lowest version that holds it, so that older releases open all that they can read rightly. */
+enum { FIRST_VERSION = 1, VERSION_WITH_RANGES = 2 };
+
+static seg_status read_ranges(seg_context *context, json_t *ranges, seg_input *input)
+{
+    const double least = input->type == SEG_UINT16 ? 0 : -FLT_MAX;
+    const double greatest = input->type == SEG_UINT16 ? UINT16_MAX : FLT_MAX;
+    input->has_ranges = input->type != SEG_UINT8 && json_array_size(ranges) == (size_t)input->bands;
+    for (int band = 0; input->has_ranges && band < input->bands; band++) {
+        double low = 0, high = 0;
+        input->has_ranges = json_unpack(json_array_get(ranges, band), "[FF!]", &low, &high) == 0 &&
+                            least <= low && low <= high && high <= greatest;
+        input->ranges[band] = (seg_range){(float)low, (float)high};
+    }
+    return input->has_ranges ? SEG_OK
+                             : seg_fail(context, SEG_INVALID, "the manifest's ranges are damaged");
+}
 
 static seg_status read_input(seg_context *context, json_t *description, seg_input *input)
 {
@@ -33,17 +50,23 @@ static seg_status read_input(seg_context *context, json_t *description, seg_inpu
         strcmp(scaling, sized ? "rescale" : "keep") != 0) {
         return seg_fail(context, SEG_INVALID, "the manifest's input is out of range");
     }
-    return SEG_OK;
+    json_t *ranges = json_object_get(description, "ranges");
+    return ranges ? read_ranges(context, ranges, input) : SEG_OK;
 }
 
 static json_t *describe_input(const seg_input *input)
 {
-    const char *type = seg_type_name(input->type);
-    if (!seg_input_rescales(input)) {
-        return json_pack("{s:i, s:s, s:s}", "bands", input->bands, "type", type, "scaling", "keep");
+    const bool rescales = seg_input_rescales(input);
+    json_t *ranges = input->has_ranges ? json_array() : NULL;
+    for (int band = 0; ranges && band < input->bands; band++) {
+        json_array_append_new(ranges,
+                              json_pack("[o, o]", seg_json_number(input->ranges[band].black),
+                                        seg_json_number(input->ranges[band].white)));
     }
-    return json_pack("{s:i, s:s, s:s, s:i, s:i}", "bands", input->bands, "type", type, "scaling",
-                     "rescale", "width", input->width, "height", input->height);
+    return json_pack("{s:i, s:s, s:s, s:o*, s:o*, s:o*}", "bands", input->bands, "type",
+                     seg_type_name(input->type), "scaling", rescales ? "rescale" : "keep", "width",
+                     rescales ? json_integer(input->width) : NULL, "height",
+                     rescales ? json_integer(input->height) : NULL, "ranges", ranges);
 }
 
 static seg_status read_unary_kind(seg_context *context, const char *name, seg_unary_kind *kind)
@@ -61,10 +84,10 @@ static seg_status read_manifest(seg_context *context, seg_model *model)
     json_t *manifest = NULL;
     SEG_TRY(seg_json_parse(context, model->manifest, &manifest));
     const json_int_t version = json_integer_value(json_object_get(manifest, "format_version"));
-    if (version != FORMAT_VERSION) {
+    if (version < FIRST_VERSION || version > VERSION_WITH_RANGES) {
         return seg_fail(context, SEG_INVALID,
-                        "it has format version %lld, and this segd reads version %d", version,
-                        FORMAT_VERSION);
+                        "it has format version %lld, and this segd reads up to version %d", version,
+                        VERSION_WITH_RANGES);
     }
     json_t *class_list = NULL;
     json_t *input = NULL;
@@ -152,8 +175,9 @@ seg_status seg_model_save(seg_context *context, const seg_model *model, json_t *
 {
     enum { DIGITS = 7 };
     json_t *manifest =
-        json_pack("{s:i, s:o, s:o, s:s, s:o, s:o, s:O, s:O}", "format_version", FORMAT_VERSION,
-                  "classes", seg_classes_to_json(model->classes, model->class_count), "input",
+        json_pack("{s:i, s:o, s:o, s:s, s:o, s:o, s:O, s:O}", "format_version",
+                  model->input.has_ranges ? VERSION_WITH_RANGES : FIRST_VERSION, "classes",
+                  seg_classes_to_json(model->classes, model->class_count), "input",
                   describe_input(&model->input), "unary", seg_unary_names[model->unary_kind],
                   "index", describe_index(model->index), "options",
                   seg_options_to_json(&model->options, SEG_OPTIONS_KNOWN), "training", training,

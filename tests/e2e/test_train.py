@@ -92,21 +92,76 @@ def test_a_few_scribbles_are_enough(seg, unseen_scenes, tmp_path):
     assert score(seg, tmp_path / "few.segm", unseen_scenes)["accuracy"] > 90
 
 
-@pytest.mark.parametrize(("bands", "unary"), [(1, "net"), (5, "textonboost")])
-def test_sixteen_bit_textures_of_mixed_sizes_keep_their_scale(seg, tmp_path, bands, unary):
-    data = "--images", tmp_path / "images", "--labels", tmp_path / "labels"
-    data[1].mkdir(), data[3].mkdir()
+def write_spots(folder, convert, bands=1):
+    """Textures of mixed sizes. `convert` gets values from about 0.1 to 0.6."""
+    data = "--images", folder / "images", "--labels", folder / "labels"
+    data[1].mkdir(parents=True), data[3].mkdir()
     random = np.random.default_rng(3)
     for index in range(6):
         y, x = np.mgrid[: 48 + 7 * index, : 80 - 5 * index]
         spots = np.sin(x / 5 + random.uniform(0, 7)) * np.sin(y / 5 + random.uniform(0, 7)) > 0.3
-        image = 900 + 1200 * spots[..., None] + random.normal(0, 100, (*spots.shape, bands))
-        np.save(data[1] / f"{index}.npy", image.astype(np.uint16))
+        image = 0.2 + 0.3 * spots[..., None] + random.normal(0, 0.025, (*spots.shape, bands))
+        np.save(data[1] / f"{index}.npy", convert(image))
         Image.fromarray(spots).save(data[3] / f"{index}.png")
+    return data
+
+
+def spot_score(seg, model, data):
+    return json.loads(seg("eval", "--model", model, *data, "--json").stdout)["mean_iou"]
+
+
+def twelve_bits(image):
+    return np.uint16(image * 4095)
+
+
+def faint_with_hot_pixels(image):
+    image = np.uint16(image * 100)
+    image[::19, ::17] = 65535
+    return image
+
+
+def with_no_data(image):
+    image[:3, :9] = np.finfo(np.float32).min
+    return np.float32(image)
+
+
+@pytest.mark.parametrize(
+    ("convert", "bands", "unary"),
+    [
+        (faint_with_hot_pixels, 1, "net"),
+        (twelve_bits, 13, "textonboost"),
+        (with_no_data, 2, "textonboost"),
+        (lambda image: np.float32(image * 1e-9), 1, "textonboost"),
+    ],
+)
+def test_measurements_of_mixed_sizes_keep_their_scale(seg, tmp_path, convert, bands, unary):
+    data, out = write_spots(tmp_path, convert, bands), tmp_path / "spots.segm"
+    seg("train", *data, "--unary", unary, "--steps", 80, "--trials", 8, "--out", out)
+    taken = info(seg, out)["input"]
+    assert (taken["bands"], taken["scaling"]) == (bands, "keep")
+    assert spot_score(seg, out, data) > 80
+
+
+@pytest.mark.parametrize("convert", [twelve_bits, lambda image: np.uint8(image * 255), np.float32])
+def test_a_released_model_of_twelve_bits_takes_any_type(seg, tmp_path, convert):
+    model = ROOT / "tests" / "fixtures" / "textonboost-2.segm"
+    assert spot_score(seg, model, write_spots(tmp_path, convert)) > 80
+
+
+def test_fine_tuning_takes_other_classes_and_values(seg, model, tmp_path):
+    data = write_spots(tmp_path, lambda image: np.uint16(30000 + image * 100))
     out = tmp_path / "spots.segm"
-    seg("train", *data, "--unary", unary, "--steps", 80, "--out", out)
-    assert info(seg, out)["input"] == {"bands": bands, "type": "uint16", "scaling": "keep"}
-    assert json.loads(seg("eval", "--model", out, *data, "--json").stdout)["mean_iou"] > 80
+    settings = "--init", model, "--scale", "keep", "--steps", 40, "--trials", 1
+    seg("train", *data, *settings, "--out", out)
+    assert spot_score(seg, out, data) > 80
+
+
+def test_an_image_of_other_bands_is_the_one_named(seg, tmp_path):
+    data, out = write_spots(tmp_path, twelve_bits), tmp_path / "spots.segm"
+    np.save(data[1] / "3.npy", np.load(data[1] / "3.npy").repeat(4, axis=-1))
+    failure = seg("train", *data, *QUICK, "--trials", 1, "--out", out, ok=False)
+    assert "3.npy has 4 bands, but most of the images have 1" in failure.stderr
+    assert info(seg, out)["training"]["images"] == 5
 
 
 def test_a_bad_file_is_named_and_the_rest_are_trained_on(seg, unseen_scenes, tmp_path):
