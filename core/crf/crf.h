@@ -38,6 +38,7 @@ typedef struct {
     /* Bilateral: the grid's size; a volume's slices are stacked, in depth * height rows. */
     seg_image guide;
     float band_sigma[SEG_MAX_BANDS]; /* in the guide's own units */
+    float shading_discount; /* the share, 0 to 1, of a change common to all bands that is ignored */
 
     /* Features, already divided by their sigmas; the strides are in elements. */
     const float *features;

@@ -16,6 +16,7 @@
 typedef struct {
     int axes; /* how many features are x, y and z; the rest are read */
     float inverse_sigmas[SEG_CRF_MAX_FEATURES];
+    float sum_discount; /* this much of the bands' sum is taken from each */
     uint32_t low_steps[SEG_MAX_CORNERS], high_steps[SEG_MAX_CORNERS]; /* each sums to 0 */
 } seg_embedding;
 

@@ -102,6 +102,7 @@ SEG_SPECIALISED bool embed_row(const seg_embedding *embedding, const seg_lattice
                                   seg_broadcast((float)(grid->width - 1)));
         const ptrdiff_t x = (ptrdiff_t)(column - tile->left) * grid->block_width;
         seg_floats features[SEG_CRF_MAX_FEATURES];
+        seg_floats sum = {0};
         unsigned near = SEG_ALL_LANES;
         for (int index = 0; index < corners - 1; index++) {
             const int band = index - embedding->axes;
@@ -111,9 +112,13 @@ SEG_SPECIALISED bool embed_row(const seg_embedding *embedding, const seg_lattice
                                                          reader->quad_stride));
             near &= seg_lanes_at_least(seg_broadcast(SEG_FARTHEST_FEATURE * SEG_FARTHEST_FEATURE),
                                        features[index] * features[index]);
+            sum += band < 0 ? (seg_floats){0} : features[index];
         }
         if (near != SEG_ALL_LANES) {
             return false;
+        }
+        for (int index = embedding->axes; index < corners - 1; index++) {
+            features[index] -= embedding->sum_discount * sum;
         }
         const size_t block = seg_grid_block(grid, column, row, tile->z);
         const size_t before = links->keys.count;

@@ -83,6 +83,9 @@ static seg_embedding plan_embedding(const seg_crf_kernel *kernel, const seg_grid
 {
     const int dimensions = seg_kernel_dimensions(kernel, grid);
     seg_embedding embedding = {.axes = count_axes(kernel, grid)};
+    if (kernel->kind == SEG_KERNEL_BILATERAL) {
+        embedding.sum_discount = kernel->shading_discount / (float)kernel->guide.bands;
+    }
     seg_random random = {0};
     for (int index = 0; index < dimensions; index++) {
         embedding.inverse_sigmas[index] = index < embedding.axes ? 1 / kernel->sigma[index]

@@ -24,6 +24,14 @@ const seg_option seg_option_bilateral_sxy = {
 const seg_option seg_option_bilateral_srgb = {
     "bilateral_srgb", SEG_OPTION_NUMBERS, LEAST_SIGMA, GREATEST_SIGMA,
     .help = "That kernel's sigma in the image's own values: one for all bands, or one for each."};
+const seg_option seg_option_bilateral_shading = {
+    "bilateral_shading",
+    SEG_OPTION_NUMBER,
+    1,
+    100,
+    .fallback = "1",
+    .help = "How many times wider that sigma is for a change that all bands share, as from light "
+            "to shade."};
 const seg_option seg_option_bilateral_weight = {
     "bilateral_weight", SEG_OPTION_NUMBER, 0, GREATEST_WEIGHT,
     .help = "Weight of the kernel that joins pixels of like colour."};

@@ -9,16 +9,17 @@
 typedef enum { SEG_CRF_MEAN_FIELD, SEG_CRF_EXPANSION, SEG_CRF_SWAP, SEG_CRF_TRWS } seg_crf_solver;
 
 extern const seg_option seg_option_iterations, seg_option_gaussian_sxy, seg_option_gaussian_weight,
-    seg_option_bilateral_sxy, seg_option_bilateral_srgb, seg_option_bilateral_weight,
-    seg_option_class_bias, seg_option_compatibility, seg_option_crf_solver, seg_option_grid_weight,
-    seg_option_label_cost, seg_option_superpixel_weight, seg_option_superpixel_size;
+    seg_option_bilateral_sxy, seg_option_bilateral_srgb, seg_option_bilateral_shading,
+    seg_option_bilateral_weight, seg_option_class_bias, seg_option_compatibility,
+    seg_option_crf_solver, seg_option_grid_weight, seg_option_label_cost,
+    seg_option_superpixel_weight, seg_option_superpixel_size;
 
 #define SEG_CRF_OPTIONS                                                                            \
     &seg_option_iterations, &seg_option_gaussian_sxy, &seg_option_gaussian_weight,                 \
-        &seg_option_bilateral_sxy, &seg_option_bilateral_srgb, &seg_option_bilateral_weight,       \
-        &seg_option_class_bias, &seg_option_compatibility, &seg_option_crf_solver,                 \
-        &seg_option_grid_weight, &seg_option_label_cost, &seg_option_superpixel_weight,            \
-        &seg_option_superpixel_size
+        &seg_option_bilateral_sxy, &seg_option_bilateral_srgb, &seg_option_bilateral_shading,      \
+        &seg_option_bilateral_weight, &seg_option_class_bias, &seg_option_compatibility,           \
+        &seg_option_crf_solver, &seg_option_grid_weight, &seg_option_label_cost,                   \
+        &seg_option_superpixel_weight, &seg_option_superpixel_size
 
 typedef struct {
     int iterations;

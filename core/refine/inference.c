@@ -19,6 +19,8 @@ static seg_crf describe_crf(const seg_options *options, const seg_inference *inf
     kernels[BILATERAL] = (seg_crf_kernel){
         .kind = SEG_KERNEL_BILATERAL,
         .guide = inference->guide,
+        .shading_discount =
+            1 - 1 / (float)seg_options_number(options, &seg_option_bilateral_shading),
         .weight = (float)seg_options_number(options, &seg_option_bilateral_weight)};
     for (size_t axis = 0; axis < SEG_COUNT(inference->spacing); axis++) {
         const double side = inference->spacing[axis] > 0 ? inference->spacing[axis] : 1;

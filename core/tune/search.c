@@ -212,9 +212,13 @@ static seg_status search_compatibility(seg_context *context, search_state *state
 
 static seg_status search_kernels(seg_context *context, search_state *state, double ratio)
 {
-    static const seg_option *const scalars[] = {
-        &seg_option_bilateral_weight, &seg_option_bilateral_sxy, &seg_option_bilateral_srgb,
-        &seg_option_gaussian_weight,  &seg_option_gaussian_sxy,  NULL};
+    static const seg_option *const scalars[] = {&seg_option_bilateral_weight,
+                                                &seg_option_bilateral_sxy,
+                                                &seg_option_bilateral_srgb,
+                                                &seg_option_bilateral_shading,
+                                                &seg_option_gaussian_weight,
+                                                &seg_option_gaussian_sxy,
+                                                NULL};
     if (seg_options_integer(state->best, &seg_option_iterations) == 0) {
         return SEG_OK;
     }

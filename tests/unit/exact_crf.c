@@ -103,11 +103,16 @@ static double gaussian(const seg_crf *crf, const seg_crf_kernel *kernel, size_t 
             pow((coordinate(crf, a, axis) - coordinate(crf, b, axis)) / kernel->sigma[axis], 2);
     }
     const seg_image *guide = &kernel->guide;
+    double sum = 0;
     for (int band = 0; kernel->kind == SEG_KERNEL_BILATERAL && band < guide->bands; band++) {
         const double difference =
             seg_element(guide->pixels, guide->type, (ptrdiff_t)a * guide->bands + band) -
             seg_element(guide->pixels, guide->type, (ptrdiff_t)b * guide->bands + band);
         square += pow(difference / kernel->band_sigma[band], 2);
+        sum += difference / kernel->band_sigma[band];
+    }
+    if (kernel->kind == SEG_KERNEL_BILATERAL) {
+        square -= (1 - pow(1 - kernel->shading_discount, 2)) * sum * sum / guide->bands;
     }
     for (int index = 0; kernel->kind == SEG_KERNEL_FEATURES && index < kernel->feature_count;
          index++) {

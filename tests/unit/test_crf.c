@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/simd/dispatch.h"
 #include "tests/unit/crf_scene.h"
+#include "tests/unit/exact_crf.h"
 #include "tests/unit/harness.h"
 
 /* What the lattice's kernel, which is not quite a Gaussian, costs in a marginal on average. */
@@ -37,6 +38,22 @@ START_TEST(every_normalization_and_compatibility_matches)
     const bool normalized = scene->kernels[0].normalization != SEG_NORMALIZE_NONE;
     ck_assert_double_lt(error_from_exact(&scene->crf),
                         normalized ? lattice_error : 2 * lattice_error);
+}
+END_TEST
+
+START_TEST(discounted_shading_matches)
+{
+    crf_scene *scene = make_crf_scene(25, 18, 1, 4);
+    const double *plain = exact_marginals(&scene->crf);
+    scene->kernels[1].shading_discount = 0.9F;
+    ck_assert_double_lt(error_from_exact(&scene->crf), lattice_error);
+
+    const double *discounted = exact_marginals(&scene->crf);
+    double change = 0;
+    for (int index = 0; index < 25 * 18 * 4; index++) {
+        change += fabs(discounted[index] - plain[index]) / 2 / (25 * 18);
+    }
+    ck_assert_double_gt(change, 2 * lattice_error);
 }
 END_TEST
 
@@ -195,6 +212,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, spatial_kernels_of_any_width_match, 0, 6);
     tcase_add_test(tests, a_tiny_sigma_leaves_each_pixel_alone_or_is_refused);
     tcase_add_loop_test(tests, guides_and_features_of_any_size_match, 0, 4);
+    tcase_add_test(tests, discounted_shading_matches);
     tcase_add_test(tests, a_start_and_a_bias_match);
     tcase_add_loop_test(tests, shortcuts_agree_with_whole_steps, 0, 2);
     tcase_add_loop_test(tests, threads_change_nothing_and_instruction_sets_little, 0, 2);
