@@ -240,9 +240,9 @@ static seg_status infer(seg_context *context, seg_mean_field *field)
     if (crf->start) {
         SEG_TRY(read_tiles(context, field, crf->start, kernels->read_start));
     }
+    field->contention = field->cutoff - contention_margin;
     for (int iteration = 1; iteration <= crf->iterations; iteration++) {
         field->last = iteration == crf->iterations;
-        field->contention = field->cutoff - contention_margin;
         SEG_TRY(iterate(context, field));
     }
     return SEG_OK;

@@ -38,7 +38,6 @@ typedef struct {
     seg_beliefs beliefs, next_beliefs;
     atomic_size_t *claimed; /* halves of the next beliefs' storage */
     float cutoff;           /* a label this far below the best logit throughout a block is absent */
-
     float contention; /* and one this far below throughout the image is left off the lattices */
 
     seg_pairwise_term terms[SEG_CRF_MAX_KERNELS];

@@ -6,7 +6,6 @@ static inline void splat_whole(seg_block_links block, float *column, size_t widt
 {
     for (const seg_link *link = block.links; link < block.links + block.count;
          link += SEG_LINK_BATCH) {
-
         for (int member = 0; member < SEG_LINK_BATCH; member++) {
             const uint32_t bits = (uint32_t)link[member].total << TOTAL_SHIFT;
             float total;

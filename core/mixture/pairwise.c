@@ -118,7 +118,7 @@ static seg_mixture_filter *allocate_filter(seg_context *context, const seg_mixtu
     return complete ? seg_duplicate(context, &filter, 1, sizeof filter) : NULL;
 }
 
-size_t seg_mixture_estimate(const seg_mixture *mixture, int columns, int rows)
+size_t seg_mixture_memory(const seg_mixture *mixture, int columns, int rows)
 {
     const size_t for_each_cell = 3 * (size_t)mixture->dimensions + 1;
     const size_t for_each_anchor = (size_t)mixture->components * MOST_ANCHORS + 3 * mixture->width;

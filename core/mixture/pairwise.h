@@ -45,6 +45,6 @@ void seg_mixture_messages(seg_mixture_filter *filter, const seg_field *marginals
                           seg_field *messages);
 
 /* A bound on what seg_mixture_prepare allocates. */
-size_t seg_mixture_estimate(const seg_mixture *mixture, int columns, int rows);
+size_t seg_mixture_memory(const seg_mixture *mixture, int columns, int rows);
 
 #endif

@@ -123,7 +123,7 @@ static seg_labelling_settings grid_settings(const seg_options *options)
         .superpixel_size = seg_options_integer(options, &seg_option_superpixel_size)};
 }
 
-static bool uses_grid(const seg_options *options)
+bool seg_uses_grid_solver(const seg_options *options)
 {
     return seg_options_integer(options, &seg_option_crf_solver) != SEG_CRF_MEAN_FIELD &&
            seg_options_integer(options, &seg_option_iterations) > 0;
@@ -193,8 +193,9 @@ seg_status seg_infer(seg_context *context, const seg_options *options,
         kernels[kernel].compatibility =
             compatibility->rows == 1 ? SEG_COMPATIBILITY_DIAGONAL : SEG_COMPATIBILITY_MATRIX;
     }
-    SEG_TRY(uses_grid(options) ? infer_on_grid(context, options, &inference->guide, crf, result)
-                               : infer_densely(context, &crf, result));
+    SEG_TRY(seg_uses_grid_solver(options)
+                ? infer_on_grid(context, options, &inference->guide, crf, result)
+                : infer_densely(context, &crf, result));
     seg_arena_rewind(context->arena, mark);
     return SEG_OK;
 }
@@ -204,7 +205,7 @@ size_t seg_inference_memory(const seg_options *options, const seg_inference *inf
     seg_crf_kernel kernels[KERNEL_COUNT];
     seg_crf crf = describe_crf(options, inference, kernels);
     const size_t classes = seg_score_classes(&inference->scores);
-    if (uses_grid(options)) {
+    if (seg_uses_grid_solver(options)) {
         const seg_labelling_settings settings = grid_settings(options);
         crf.iterations = 0;
         return (size_t)crf.width * crf.height * (classes * sizeof(float) + 1) +

@@ -21,6 +21,8 @@ typedef struct {
 seg_status seg_infer(seg_context *context, const seg_options *options,
                      const seg_inference *inference, const seg_crf_result *result);
 
+bool seg_uses_grid_solver(const seg_options *options);
+
 /* The arena bytes that seg_infer needs. Reads sizes only. A guide without pixels will do for
  * seg_suggest_crf_options, which comes first here too. */
 size_t seg_inference_memory(const seg_options *options, const seg_inference *inference,

@@ -10,6 +10,7 @@
 #include "core/segment/hierarchy.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/base/numbers.h"
 #include "core/image/resize.h"
@@ -35,7 +36,7 @@ static seg_status allocate_field(seg_context *context, int width, int height, in
     return field->values ? SEG_OK : SEG_NO_MEMORY;
 }
 
-/* `sum` has the size of `logits`, and may be them. */
+/* `sum` has the size of `logits`. */
 static seg_status add_logits(seg_context *context, const seg_field *logits, const seg_field *addend,
                              const seg_field *sum)
 {
@@ -134,6 +135,39 @@ static bool runs_mean_field(const seg_options *options)
            seg_options_integer(options, &seg_option_iterations) > 0;
 }
 
+static seg_status infer_marginals(seg_context *context, const seg_options *options,
+                                  const seg_hierarchy *hierarchy, int level,
+                                  seg_inference inference, float *confidence, seg_field *marginals)
+{
+    const seg_image shape = level_shape(&hierarchy->guide, level);
+    SEG_TRY(
+        allocate_field(context, shape.width, shape.height, hierarchy->logits.channels, marginals));
+    return infer_level(context, options, hierarchy, level, inference,
+                       &(seg_crf_result){.confidence = confidence, .marginals = marginals->values});
+}
+
+/* A grid solver's marginals are 0 or 1, so its confidence is enlarged apart from them. */
+static seg_status infer_and_enlarge(seg_context *context, const seg_options *options,
+                                    const seg_hierarchy *hierarchy, seg_inference inference,
+                                    seg_crf_result result)
+{
+    const int width = hierarchy->width, height = hierarchy->height;
+    seg_field marginals, confidence = {0};
+    if (result.confidence && seg_uses_grid_solver(options)) {
+        SEG_TRY(allocate_field(context, hierarchy->guide.width, hierarchy->guide.height, 1,
+                               &confidence));
+    }
+    SEG_TRY(
+        infer_marginals(context, options, hierarchy, 0, inference, confidence.values, &marginals));
+    if (confidence.values) {
+        SEG_TRY(seg_resize_field(context, &confidence, width, height, &confidence));
+        memcpy(result.confidence, confidence.values, value_count(&confidence) * sizeof(float));
+        result.confidence = NULL;
+    }
+    const seg_scores beliefs = seg_scores_of_field(&marginals, SEG_PROBABILITIES);
+    return seg_resample_scores(context, &beliefs, width, height, &result);
+}
+
 seg_status seg_infer_hierarchy(seg_context *context, const seg_options *options,
                                const seg_hierarchy *hierarchy, const seg_crf_result *result,
                                seg_field *coarse)
@@ -161,26 +195,15 @@ seg_status seg_infer_hierarchy(seg_context *context, const seg_options *options,
                                 &logits, &mixed));
             seg_end_stage(context, "mixture", &since);
         }
-        if (level == 0 && !enlarges(hierarchy)) {
-            SEG_TRY(infer_level(context, options, hierarchy, level, inference, result));
-            break;
+        if (level > 0) {
+            SEG_TRY(infer_marginals(context, options, hierarchy, level, inference, NULL, coarse));
+            beliefs = seg_scores_of_field(coarse, SEG_PROBABILITIES);
+            inference.start = &beliefs;
+            seg_end_stage(context, "coarse", &since);
         }
-        const seg_image shape = level_shape(&hierarchy->guide, level);
-        seg_field marginals;
-        SEG_TRY(allocate_field(context, shape.width, shape.height, logits.channels, &marginals));
-        SEG_TRY(infer_level(context, options, hierarchy, level, inference,
-                            &(seg_crf_result){.marginals = marginals.values}));
-        beliefs = seg_scores_of_field(&marginals, SEG_PROBABILITIES);
-        inference.start = &beliefs;
-        if (coarse && level == 1) {
-            *coarse = marginals;
-        }
-        seg_end_stage(context, level > 0 ? "coarse" : "crf", &since);
     }
-    if (enlarges(hierarchy)) {
-        SEG_TRY(
-            seg_resample_scores(context, &beliefs, hierarchy->width, hierarchy->height, result));
-    }
+    SEG_TRY(enlarges(hierarchy) ? infer_and_enlarge(context, options, hierarchy, inference, *result)
+                                : infer_level(context, options, hierarchy, 0, inference, result));
     seg_end_stage(context, "crf", &since);
     return SEG_OK;
 }
@@ -208,11 +231,18 @@ size_t seg_hierarchy_memory(const seg_options *options, const seg_hierarchy *hie
 
     /* Each coarser level keeps its guide and marginals, and so does the finest when it is
      * enlarged. */
-    const size_t pixels = (size_t)guide->width * guide->height;
-    const size_t kept_pixels = pixels / 2 + (enlarges(hierarchy) ? pixels : 0);
+    size_t kept_pixels = 0;
+    for (int level = !enlarges(hierarchy); level < seg_options_integer(options, &seg_option_levels);
+         level++) {
+        const seg_image shape = level_shape(guide, level);
+        kept_pixels += (size_t)shape.width * shape.height;
+    }
+    const size_t confidences =
+        seg_uses_grid_solver(options) ? 2 * (size_t)hierarchy->width * hierarchy->height : 0;
     const size_t kept_bytes = (size_t)(scores.channels + guide->bands) * sizeof(float);
     return kept_pixels * kept_bytes +
-           (4 * value_count(&hierarchy->logits) + 2 * value_count(&cells)) * sizeof(float) +
-           seg_mixture_estimate(hierarchy->mixture, cells.width, cells.height) +
+           (4 * value_count(&hierarchy->logits) + 2 * value_count(&cells) + confidences) *
+               sizeof(float) +
+           seg_mixture_memory(hierarchy->mixture, cells.width, cells.height) +
            seg_inference_memory(options, &finest, slots) + seg_crf_memory(&enlarging, slots);
 }

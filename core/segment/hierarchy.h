@@ -15,8 +15,8 @@ typedef struct {
     const seg_mixture *mixture;   /* optional */
 } seg_hierarchy;
 
-/* `options` holds SEG_SEGMENT_OPTIONS, each with a value. `coarse` may be NULL; otherwise it gets
- * the marginals of the last level but one, in the arena, or none if there is one level. Records the
+/* `options` holds SEG_SEGMENT_OPTIONS, each with a value. `coarse` gets the marginals of the
+ * last level but one, in the arena, and stays as it is if there is one level. Records the
  * stages "coarse", "crf" and "mixture". */
 seg_status seg_infer_hierarchy(seg_context *context, const seg_options *options,
                                const seg_hierarchy *hierarchy, const seg_crf_result *result,

@@ -81,7 +81,8 @@ seg_status seg_weigh_evidence(seg_context *context, const seg_model *model,
         .start = start || !transfers ? start : &transferred_start,
         .mixture = seg_options_integer(options, &seg_option_mixture) ? model->mixture : NULL,
     };
-    return seg_infer_hierarchy(context, options, &hierarchy, result, coarse);
+    return seg_infer_hierarchy(context, options, &hierarchy, result,
+                               coarse ? coarse : &(seg_field){0});
 }
 
 static seg_status label_field(seg_context *context, const seg_field *field, seg_score_kind kind,

@@ -23,7 +23,8 @@ typedef struct {
 seg_status seg_unary_open(seg_context *context, const seg_tensors *tensors, seg_unary_kind kind,
                           int bands, int classes, seg_unary *unary);
 
-/* The logits are in the context's arena, on a coarser grid that covers the image. */
+/* The logits are in the context's arena, on a grid that covers the image and is, for either
+ * kind, SEG_NET_STRIDE times coarser. */
 seg_status seg_unary_predict(seg_context *context, const seg_unary *unary, const seg_image *image,
                              seg_field *logits);
 

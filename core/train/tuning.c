@@ -6,6 +6,7 @@
 #include "core/segment/segment.h"
 
 enum { TUNING_PIXELS = 10 * 1000 * 1000, START_ITERATIONS = 3, START_COLOR_SIGMA = 10 };
+enum { START_HUE_SIGMA = 4, START_SHADING = 5 };
 
 typedef struct {
     seg_evidence evidence;
@@ -103,13 +104,19 @@ static seg_status score_unaries(seg_context *context, const seg_model *model,
     return SEG_OK;
 }
 
-/* Lighter than refine's defaults: each level starts the next, so few iterations do, and on
- * validation a wider colour kernel costs 0.2 IoU for a third less time. */
+/* Lighter than refine's defaults: each level starts the next, so few iterations do. In photos, a
+ * kernel that is narrow in hue and wide in brightness scores as one that is narrow in both, in a
+ * third less time. */
 static seg_status suggest_start(seg_context *context, const seg_image *guide, seg_options *options)
 {
     seg_crf_preset preset = seg_gentle_preset(sqrt((double)guide->width * guide->height));
     preset.iterations = START_ITERATIONS;
     preset.bilateral_srgb = START_COLOR_SIGMA;
+    if (guide->bands == 3) {
+        preset.bilateral_srgb = START_HUE_SIGMA;
+        SEG_TRY(
+            seg_options_suggest(context, options, &seg_option_bilateral_shading, START_SHADING));
+    }
     return seg_suggest_preset(context, options, &preset, guide);
 }
 
@@ -140,6 +147,7 @@ seg_status seg_tune_model(seg_context *context, seg_model *model, const seg_samp
     SEG_TRY(seg_options_create(context, seg_segment_options, &least));
     SEG_TRY(copy_value(context, &model->options, &seg_option_bilateral_sxy, &least));
     SEG_TRY(copy_value(context, &model->options, &seg_option_bilateral_srgb, &least));
+    SEG_TRY(copy_value(context, &model->options, &seg_option_bilateral_shading, &least));
     search.least = &least;
     scores->sample_count = search.labeller.sample_count;
     SEG_TRY(score_unaries(context, model, &search.labeller, &scores->unaries));

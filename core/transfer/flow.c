@@ -14,8 +14,6 @@
 #include "core/simd/vector.h"
 #include "core/transfer/flow_kernels.h"
 
-enum { SWEEPS = 2 };
-
 /* Finest first. Together they reach 17 cells, about half the width of a scene. */
 static const int radii[SEG_SIFT_LEVELS] = {1, 2, SEG_FLOW_MAX_RADIUS};
 static const seg_flow_weights weights = {
@@ -60,8 +58,8 @@ static void find_group(void *data, size_t group, int slot)
     const int count = SEG_MIN(search->kernels->lanes, search->count - first);
     seg_flow *flows = search->flows + first;
     for (int level = SEG_SIFT_LEVELS - 1; level >= 0; level--) {
-        seg_flow_level problem = {search->source, level,  seg_grid_at(search->grid, level),
-                                  radii[level],   SWEEPS, weights};
+        seg_flow_level problem = {search->source, level, seg_grid_at(search->grid, level),
+                                  radii[level], weights};
         problem.weights.displacement *= (float)(1 << level);
         search->kernels->improve(&problem, flows, count,
                                  search->scratch + slot * scratch_size(search->grid));

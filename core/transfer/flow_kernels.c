@@ -173,7 +173,7 @@ SEG_SPECIALISED void improve_within(const network *net, seg_flow *flows, int cou
     for (int cell = 0; cell < cells; cell++) {
         start_cell(net, flows, count, cell % width, cell / width, side);
     }
-    for (int pass = 0; pass < 2 * net->level->sweeps; pass++) {
+    for (int pass = 0; pass < 2 * SEG_FLOW_SWEEPS; pass++) {
         sweep(net, pass % 2 ? -1 : 1, side);
     }
     seg_floats energy = {0};

@@ -7,6 +7,7 @@
 
 enum {
     SEG_FLOW_MAX_RADIUS = 3,
+    SEG_FLOW_SWEEPS = 2, /* each forward and back */
     SEG_FLOW_PLANES = 5, /* each label's cost, and a message from each of four neighbours */
 };
 
@@ -23,7 +24,6 @@ typedef struct {
     int level;
     seg_cell_grid grid; /* of this level */
     int radius;         /* of the search around each cell's present shift */
-    int sweeps;         /* each forward and back */
     seg_flow_weights weights;
 } seg_flow_level;
 

@@ -128,32 +128,3 @@ seg_status seg_describe_gist(seg_context *context, const seg_image *thumbnail,
     seg_arena_rewind(context->arena, mark);
     return SEG_OK;
 }
-
-seg_neighbour *seg_list_scenes(seg_context *context, size_t count)
-{
-    seg_neighbour *scenes = seg_allocate(context, count, sizeof *scenes);
-    for (size_t i = 0; scenes && i < count; i++) {
-        scenes[i] = (seg_neighbour){.scene = i};
-    }
-    return scenes;
-}
-
-static int compare_neighbours(const void *first, const void *second)
-{
-    const seg_neighbour *a = first, *b = second;
-    if (a->distance != b->distance) {
-        return a->distance < b->distance ? -1 : 1;
-    }
-    return (a->scene > b->scene) - (a->scene < b->scene);
-}
-
-void seg_rank_scenes(const uint8_t *gists, const uint8_t *gist, seg_neighbour *scenes, size_t count)
-{
-    const seg_gist_kernels *kernels = SEG_PICK_VARIANT(seg_gist);
-    for (size_t i = 0; i < count; i++) {
-        const int32_t squares =
-            kernels->squared_distance(gist, gists + scenes[i].scene * SEG_GIST_SIZE);
-        scenes[i].distance = sqrtf((float)squares / SEG_GIST_SIZE) / UINT8_MAX;
-    }
-    qsort(scenes, count, sizeof *scenes, compare_neighbours);
-}

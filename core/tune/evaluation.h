@@ -2,8 +2,29 @@
 #ifndef SEG_TUNE_EVALUATION_H
 #define SEG_TUNE_EVALUATION_H
 
+#include "core/base/options.h"
 #include "core/tune/bias.h"
-#include "core/tune/search.h"
+#include "core/tune/confusion.h"
+
+/* What labelling one sample gave. All three have the same size. */
+typedef struct {
+    seg_labels truth, predicted;
+    seg_field marginals; /* only when asked for */
+} seg_trial;
+
+/* Whatever is being tuned, together with its samples. */
+typedef struct {
+    size_t sample_count;
+    int classes;
+    /* Threads call it at once. `options` is its own copy, and the arena is emptied after it. */
+    seg_status (*label)(seg_context *context, void *data, size_t index, seg_options *options,
+                        bool wants_marginals, seg_trial *trial);
+    void *data;
+} seg_labeller;
+
+/* Labels every sample once, in parallel. `confusion` is made in the context's arena. */
+seg_status seg_evaluate(seg_context *context, const seg_labeller *labeller,
+                        const seg_options *options, seg_confusion *confusion);
 
 typedef struct {
     seg_confusion confusion;

@@ -9,12 +9,12 @@
 #include "core/base/numbers.h"
 #include "core/refine/crf_options.h"
 #include "core/tune/compatibility.h"
-#include "core/tune/evaluation.h"
 
 enum { DETAIL_SIZE = 64, NO_CRF_EVALUATIONS = 4, SAMPLES_TO_SCOUT = 12, SAMPLES_FOR_PAIRS = 8 };
 
 static const double LEAST_GAIN = 0.02;      /* IoU points */
 static const double GAIN_IN_ERRORS = 0.5;   /* standard errors by which a change must gain */
+static const double WORTH_REFITTING = 0.3;  /* IoU points that a class bias gained */
 static const double ratios[] = {2, 2, 1.4}; /* of each round's walks */
 
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
     seg_evaluation kept, tried;
     seg_probes probes;
     int evaluations, budget;
+    int changes;   /* kept so far */
     bool improved; /* by the last change that was tried */
 } search_state;
 
@@ -64,6 +65,7 @@ static void keep(search_state *state, const seg_options *changed)
     state->kept = state->tried;
     state->tried = spare;
     *state->best = *changed;
+    state->changes++;
 }
 
 static seg_status try_change(seg_context *context, search_state *state, const seg_option *option,
@@ -129,8 +131,8 @@ static seg_status try_ratio(seg_context *context, search_state *state, const seg
 static seg_status walk_ratios(seg_context *context, search_state *state, const seg_option *option,
                               double ratio)
 {
-    const seg_value *start = state->best->values;
-    for (int direction = 1; direction >= -1 && state->best->values == start; direction -= 2) {
+    const int before = state->changes;
+    for (int direction = 1; direction >= -1 && state->changes == before; direction -= 2) {
         do {
             SEG_TRY(try_ratio(context, state, option, pow(ratio, direction)));
         } while (state->improved);
@@ -147,8 +149,8 @@ static seg_status walk_knob(seg_context *context, search_state *state, const seg
             nearest = index;
         }
     }
-    const seg_value *start = state->best->values;
-    for (int direction = 1; direction >= -1 && state->best->values == start; direction -= 2) {
+    const int before = state->changes;
+    for (int direction = 1; direction >= -1 && state->changes == before; direction -= 2) {
         ptrdiff_t index =
             nearest + ((knob->values[nearest] - number) * direction > 0 ? 0 : direction);
         for (state->improved = true;
@@ -159,24 +161,51 @@ static seg_status walk_knob(seg_context *context, search_state *state, const seg
     return SEG_OK;
 }
 
-static seg_status search_bias(seg_context *context, search_state *state)
+static bool has_crf(const seg_options *options)
 {
-    if (!can_search(state, &seg_option_class_bias, 2)) {
-        return SEG_OK;
+    return seg_options_integer(options, &seg_option_iterations) > 0;
+}
+
+static bool is_mean_field(const seg_options *options)
+{
+    return seg_options_integer(options, &seg_option_crf_solver) == SEG_CRF_MEAN_FIELD;
+}
+
+static seg_status try_bias_shift(seg_context *context, search_state *state, const double *shift,
+                                 double share)
+{
+    const int classes = state->search->labeller.classes;
+    const seg_value *value = seg_options_get(state->best, &seg_option_class_bias);
+    double bias[SEG_MAX_CLASSES];
+    for (int class_id = 0; class_id < classes; class_id++) {
+        bias[class_id] = (value->known ? value->numbers[class_id] : 0) + share * shift[class_id];
     }
-    SEG_TRY(evaluate(context, state, state->best, SEG_ALL_SAMPLES, &state->tried, &state->probes));
-    double shift[SEG_MAX_CLASSES], bias[SEG_MAX_CLASSES];
+    return try_change(context, state, &seg_option_class_bias, bias, classes, 1);
+}
+
+static seg_status refit_bias(seg_context *context, search_state *state)
+{
+    /* A grid solver has no marginals, so the scores' own stand in. */
+    seg_options probing = *state->best;
+    if (!is_mean_field(state->best)) {
+        SEG_TRY(change(context, state, &seg_option_iterations, &(double){0}, 1, 1, &probing));
+    }
+    SEG_TRY(evaluate(context, state, &probing, SEG_ALL_SAMPLES, &state->tried, &state->probes));
+    double shift[SEG_MAX_CLASSES];
     SEG_TRY(seg_fit_bias(context, &state->probes,
                          seg_options_get(state->best, &seg_option_class_bias)->numbers, shift));
-    /* The CRF amplifies a bias, so the fitted shift overshoots: it is taken in halves. */
-    const int classes = state->search->labeller.classes;
-    state->improved = true;
-    for (int half = 0; half < 2 && state->improved; half++) {
-        const seg_value *value = seg_options_get(state->best, &seg_option_class_bias);
-        for (int class_id = 0; class_id < classes; class_id++) {
-            bias[class_id] = (value->known ? value->numbers[class_id] : 0) + shift[class_id] / 2;
-        }
-        SEG_TRY(try_change(context, state, &seg_option_class_bias, bias, classes, 1));
+    /* The CRF amplifies a bias, so the fitted shift overshoots: half is tried first. */
+    SEG_TRY(try_bias_shift(context, state, shift, 0.5));
+    return try_bias_shift(context, state, shift, state->improved ? 0.5 : 0.25);
+}
+
+static seg_status search_bias(seg_context *context, search_state *state)
+{
+    double before = -INFINITY;
+    while (mean_iou(&state->kept) > before + WORTH_REFITTING &&
+           can_search(state, &seg_option_class_bias, 2)) {
+        before = mean_iou(&state->kept);
+        SEG_TRY(refit_bias(context, state));
     }
     return SEG_OK;
 }
@@ -219,10 +248,10 @@ static seg_status search_kernels(seg_context *context, search_state *state, doub
                                                 &seg_option_gaussian_weight,
                                                 &seg_option_gaussian_sxy,
                                                 NULL};
-    if (seg_options_integer(state->best, &seg_option_iterations) == 0) {
+    if (!has_crf(state->best)) {
         return SEG_OK;
     }
-    if (seg_options_integer(state->best, &seg_option_crf_solver) != SEG_CRF_MEAN_FIELD) {
+    if (!is_mean_field(state->best)) {
         return walk_ratios(context, state, &seg_option_grid_weight, ratio);
     }
     for (size_t index = 0; scalars[index]; index++) {
@@ -234,7 +263,7 @@ static seg_status search_kernels(seg_context *context, search_state *state, doub
 /* It is the simplest and fastest answer, so it wins on a tie. */
 static seg_status try_no_crf(seg_context *context, search_state *state)
 {
-    if (!can_search(state, &seg_option_iterations, 1)) {
+    if (!can_search(state, &seg_option_iterations, 1) || !has_crf(state->best)) {
         return SEG_OK;
     }
     seg_options changed;
@@ -250,12 +279,12 @@ static seg_status try_no_crf(seg_context *context, search_state *state)
 static seg_status search_rounds(seg_context *context, search_state *state)
 {
     const seg_search *search = state->search;
-    const seg_value *before = NULL; /* every change that is kept has values of its own */
+    int before = 0;
     for (size_t round = 0; round < SEG_COUNT(ratios); round++) {
-        if (round > 0 && state->best->values == before && ratios[round] == ratios[round - 1]) {
+        if (round > 0 && state->changes == before && ratios[round] == ratios[round - 1]) {
             continue;
         }
-        before = state->best->values;
+        before = state->changes;
         for (size_t knob = 0; knob < search->knob_count; knob++) {
             SEG_TRY(walk_knob(context, state, &search->knobs[knob]));
         }

@@ -2,26 +2,8 @@
 #ifndef SEG_TUNE_SEARCH_H
 #define SEG_TUNE_SEARCH_H
 
-#include "core/base/array.h"
-#include "core/base/options.h"
 #include "core/base/progress.h"
-#include "core/tune/confusion.h"
-
-/* What labelling one sample gave. All three have the same size. */
-typedef struct {
-    seg_labels truth, predicted;
-    seg_field marginals; /* only when asked for */
-} seg_trial;
-
-/* Whatever is being tuned, together with its samples. */
-typedef struct {
-    size_t sample_count;
-    int classes;
-    /* Threads call it at once. `options` is its own copy, and the arena is emptied after it. */
-    seg_status (*label)(seg_context *context, void *data, size_t index, seg_options *options,
-                        bool wants_marginals, seg_trial *trial);
-    void *data;
-} seg_labeller;
+#include "core/tune/evaluation.h"
 
 /* An option of the caller's to search too. Its values are in order, and are walked outwards from
  * the one nearest to the start for as long as the score rises. A choice goes by its index. */
@@ -52,9 +34,5 @@ typedef struct {
  * little. The result does not depend on the number of threads. */
 seg_status seg_search_options(seg_context *context, const seg_search *search, seg_options *options,
                               seg_search_result *result);
-
-/* Labels every sample once, in parallel. `confusion` is made in the context's arena. */
-seg_status seg_evaluate(seg_context *context, const seg_labeller *labeller,
-                        const seg_options *options, seg_confusion *confusion);
 
 #endif

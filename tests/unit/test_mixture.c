@@ -223,7 +223,7 @@ static void run_filter(const seg_tensors *tensors, float weight, filtering *run)
     assert_ok(seg_mixture_prepare(context, mixture, &run->sample.image, grid->width, grid->height,
                                   &filter));
     ck_assert_uint_le(seg_arena_used(context->arena) - mark,
-                      seg_mixture_estimate(mixture, grid->width, grid->height));
+                      seg_mixture_memory(mixture, grid->width, grid->height));
     seg_mixture_messages(filter, grid, weight, &run->messages);
 }
 
