@@ -181,7 +181,7 @@ static seg_status make_output(seg_context *context, void *data, size_t position)
     /* An entry without its file is harmless, so it goes first. */
     entry.output = digest_output(work, index, response.body);
     SEG_TRY(seg_journal_add(context, &work->journal, entry));
-    return seg_write_file(context, work->outputs[index], response.body);
+    return seg_write_answer(context, work->outputs[index], response.body);
 }
 
 /* An earlier run's output must not pass for that of a file which failed now. But when all failed,

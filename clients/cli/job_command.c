@@ -180,7 +180,7 @@ static seg_status run_on_files(seg_context *context, const seg_invocation *invoc
         return seg_print(context, response.body);
     }
     if (plan->out) {
-        SEG_TRY(seg_write_file(context, plan->out, beside_json ? response.mask : response.body));
+        SEG_TRY(seg_write_answer(context, plan->out, beside_json ? response.mask : response.body));
     }
     if (seg_options_integer(&invocation->options, &seg_flag_json)) {
         return seg_print(context, response.body);

@@ -94,7 +94,8 @@ static int create_temporary(const char *target, char temporary[PATH_MAX])
     return open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
 }
 
-seg_status seg_write_file(seg_context *context, const char *path, seg_bytes contents)
+static seg_status write_file(seg_context *context, const char *path, seg_bytes contents,
+                             bool precious)
 {
     struct stat facts;
     const bool exists = stat(path, &facts) == 0;
@@ -115,12 +116,22 @@ seg_status seg_write_file(seg_context *context, const char *path, seg_bytes cont
     if (exists) {
         fchmod(file, facts.st_mode & ACCESSPERMS);
     }
-    if (!write_and_close(file, contents, true) || rename(temporary, target) != 0) {
+    if (!write_and_close(file, contents, precious || exists) || rename(temporary, target) != 0) {
         const seg_status status = fail_on(context, "write", path);
         unlink(temporary);
         return status;
     }
     return SEG_OK;
+}
+
+seg_status seg_write_file(seg_context *context, const char *path, seg_bytes contents)
+{
+    return write_file(context, path, contents, true);
+}
+
+seg_status seg_write_answer(seg_context *context, const char *path, seg_bytes contents)
+{
+    return write_file(context, path, contents, false);
 }
 
 seg_status seg_check_writable(seg_context *context, const char *path)

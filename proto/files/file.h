@@ -12,6 +12,9 @@ seg_status seg_read_file(seg_context *context, const char *path, seg_bytes *cont
  * a file. A device or pipe, such as /dev/stdout, is written directly. */
 seg_status seg_write_file(seg_context *context, const char *path, seg_bytes contents);
 
+/* The same for what is quickly made again: it waits for the disk only when it replaces a file. */
+seg_status seg_write_answer(seg_context *context, const char *path, seg_bytes contents);
+
 /* Fails now if seg_write_file could not create `path`, to spare the work that comes before. */
 seg_status seg_check_writable(seg_context *context, const char *path);
 

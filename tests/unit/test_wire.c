@@ -104,7 +104,7 @@ START_TEST(base64_comes_back_at_any_length_and_line_width)
         assert_ok(seg_decode_base64(context, "x", quote(json_string_value(text), width), &back));
         ck_assert(back.size == size && !memcmp(back.data, file, size));
         const seg_span spoilt = quote(json_string_value(text), SIZE_MAX);
-        spoilt.data[1 + seg_random_below(&random, spoilt.size - 2)] = "@[`{:*\x80"[size % 7];
+        spoilt.data[1 + seg_random_below(&random, size)] = "@[`{:*\x80"[size % 7];
         assert_fails(seg_decode_base64(context, "x", spoilt, &back), SEG_INVALID, "not base64");
     }
 }
