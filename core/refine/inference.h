@@ -9,8 +9,7 @@
 typedef struct {
     seg_image guide; /* the answer has its size; a volume's slices are stacked */
     int depth;       /* of a volume */
-    /* The length of a pixel's sides along x, y and z, in the unit of the options' sigmas. A level
-     * of half the image's size has {2, 2}. */
+    /* The length of a pixel's sides along x, y and z, in the unit of the options' sigmas. */
     float spacing[3];
     seg_scores scores;       /* of any resolution */
     const seg_scores *start; /* optional: the first Q of mean field */

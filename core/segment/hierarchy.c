@@ -4,7 +4,8 @@
  * Deviations: levels hand on marginals, not labels, so that their doubt survives. The paper does
  * not say how the unaries are re-weighted; here the transferred log probabilities are added. The
  * mixture's kernels are so wide that their messages hardly change within a level, so they are sent
- * once for each, and join its unaries.
+ * once for each, and join its unaries. Every level has the finest one's kernels in its own pixels,
+ * so coarser levels reach further.
  *
  * Cost: all coarser levels together take about a third of the finest one's time. */
 #include "core/segment/hierarchy.h"
@@ -108,8 +109,8 @@ static seg_image level_shape(const seg_image *guide, int level)
 
 static void set_spacing(const seg_hierarchy *hierarchy, seg_inference *level)
 {
-    level->spacing[0] = (float)hierarchy->width / (float)level->guide.width;
-    level->spacing[1] = (float)hierarchy->height / (float)level->guide.height;
+    level->spacing[0] = (float)hierarchy->width / (float)hierarchy->guide.width;
+    level->spacing[1] = (float)hierarchy->height / (float)hierarchy->guide.height;
 }
 
 static bool enlarges(const seg_hierarchy *hierarchy)
