@@ -20,8 +20,8 @@ from tests.support.daemon import Daemon
 from tests.support.programs import ROOT, SHARED_DATA, run_seg
 
 CAMVID = SHARED_DATA / "camvid"
-VOID = 11
-LEAST_SCORES = {"accuracy": 87.5, "mean_recall": 70, "mean_iou": 57}
+VOID = CLASSES = 11
+LEAST_SCORES = {"accuracy": 90, "mean_recall": 70, "mean_iou": 63}
 LEAST_SPEED_UP = 4
 MOST_MIXTURE_SHARE = 0.5
 TIMED_FRAMES = 20
@@ -31,7 +31,7 @@ VARIANTS = {
     "No hierarchy": "levels=1",
     "No mixture": "mixture=false",
     "No CRF": "iterations=0",
-    "Unaries and class bias": "iterations=0&transfer=false",
+    "Unaries alone": "iterations=0&transfer=false&class_bias=" + ",".join("0" * CLASSES),
 }
 
 

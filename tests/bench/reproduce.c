@@ -10,7 +10,9 @@
 #include "core/base/numbers.h"
 #include "core/base/option_value.h"
 #include "core/image/resize.h"
+#include "core/segment/hierarchy.h"
 #include "core/segment/segment.h"
+#include "core/train/fitting.h"
 #include "core/train/split.h"
 #include "core/train/tuning.h"
 #include "proto/files/dataset.h"
@@ -25,7 +27,11 @@ typedef struct {
 
 typedef struct {
     seg_model model;
-    seg_dataset tuning, test;
+    const seg_mixture *own_mixture;
+    seg_dataset training, given_validation, test;
+    seg_value ignore;
+    seg_inventory inventory;
+    seg_split split;
     seg_labeller validation;
     test_image *images;
     const char *subset; /* the start of the names that are also scored apart */
@@ -56,18 +62,27 @@ static seg_status read_options(seg_context *context, const json_t *row, const ch
     return seg_options_from_json(context, json_object_get(row, key), options);
 }
 
-/* With "split", the validation images are those that training held out of this folder. */
-static seg_status gather_validation(seg_context *context, const json_t *setup, experiment *work)
+static seg_status open_part(seg_context *context, const json_t *setup, const char *part,
+                            const seg_folder_settings *settings, seg_dataset *dataset)
 {
-    seg_split split = {.validation = work->tuning.samples};
-    if (json_is_true(json_object_get(setup, "split"))) {
-        seg_inventory inventory;
-        SEG_TRY(seg_take_inventory(context, &work->tuning.samples, work->model.class_count, NULL,
-                                   &inventory));
-        SEG_TRY(seg_split_samples(context, &work->tuning.samples, &inventory, &split));
+    const json_t *folders = json_object_get(setup, part);
+    return seg_open_dataset(context, json_string_value(json_array_get(folders, 0)),
+                            json_string_value(json_array_get(folders, 1)), settings, dataset);
+}
+
+/* As training did: without "val", some of the training images are held out. */
+static seg_status split_data(seg_context *context, const json_t *setup,
+                             const seg_folder_settings *settings, experiment *work)
+{
+    const seg_samples *all = &work->training.samples;
+    SEG_TRY(open_part(context, setup, "train", settings, &work->training));
+    if (json_object_get(setup, "val")) {
+        SEG_TRY(open_part(context, setup, "val", settings, &work->given_validation));
+        work->split = (seg_split){.training = *all, .validation = work->given_validation.samples};
+        return SEG_OK;
     }
-    return seg_make_tuning_labeller(context, &work->model, &split.validation, NULL,
-                                    &work->validation);
+    SEG_TRY(seg_take_inventory(context, all, work->model.class_count, NULL, &work->inventory));
+    return seg_split_samples(context, all, &work->inventory, &work->split);
 }
 
 static seg_status gather_test(seg_context *context, experiment *work)
@@ -93,23 +108,38 @@ static seg_status gather_test(seg_context *context, experiment *work)
 static seg_status prepare(seg_context *context, const json_t *setup, experiment *work)
 {
     const seg_model *model = NULL;
-    seg_value ignore;
     SEG_TRY(seg_model_load(context, text_of(setup, "model"), &model));
     work->model = *model;
+    work->own_mixture = model->mixture;
     work->subset = text_of(setup, "subset");
     SEG_TRY(read_options(context, setup, "evidence", &work->model.options));
     seg_options_inherit(&work->model.options, &model->options);
-    SEG_TRY(seg_parse_value(context, &seg_option_ignore, text_of(setup, "ignore"), &ignore));
+    SEG_TRY(seg_parse_value(context, &seg_option_ignore, text_of(setup, "ignore"), &work->ignore));
     const seg_folder_settings settings = {.classes = {model->classes, model->class_count, false},
-                                          .ignore = &ignore,
+                                          .ignore = &work->ignore,
                                           .limits = {SIZE_MAX},
                                           .log = stderr};
-    SEG_TRY(seg_open_dataset(context, text_of(setup, "tuning_images"),
-                             text_of(setup, "tuning_labels"), &settings, &work->tuning));
-    SEG_TRY(seg_open_dataset(context, text_of(setup, "test_images"), text_of(setup, "test_labels"),
-                             &settings, &work->test));
-    SEG_TRY(gather_validation(context, setup, work));
+    SEG_TRY(split_data(context, setup, &settings, work));
+    SEG_TRY(open_part(context, setup, "test", &settings, &work->test));
+    SEG_TRY(seg_make_tuning_labeller(context, &work->model, &work->split.validation, NULL,
+                                     &work->validation));
     return gather_test(context, work);
+}
+
+static seg_status choose_mixture(seg_context *context, experiment *work, const json_t *row)
+{
+    seg_model *model = &work->model;
+    model->mixture = work->own_mixture;
+    if (!json_is_true(json_object_get(row, "same_label_pairs"))) {
+        return SEG_OK;
+    }
+    seg_samples samples;
+    seg_tensors tensors = {0};
+    const seg_mixture_training training = {.classes = model->class_count, .same_label_only = true};
+    SEG_TRY(seg_fit_samples(context, &work->split.training, &model->input, &samples));
+    SEG_TRY(seg_mixture_fit(context, &samples, &training, &tensors));
+    return seg_mixture_open(context, &tensors, model->input.bands, model->class_count,
+                            &model->mixture);
 }
 
 static seg_status tune(seg_context *context, const experiment *work, const json_t *row,
@@ -161,6 +191,36 @@ static seg_status label_image(seg_context *context, const seg_model *model, cons
     return SEG_OK;
 }
 
+/* Of the labelled pixels where the transferred labels and the unaries differ, who is right. */
+typedef struct {
+    json_int_t all, transfer, unaries;
+} disputes;
+
+static seg_status count_disputes(seg_context *context, const test_image *image, disputes *counts)
+{
+    const seg_labels *truth = &image->sample.labels;
+    const seg_scores scores[] = {
+        seg_scores_of_field(&image->evidence.match.probabilities, SEG_PROBABILITIES),
+        seg_scores_of_field(&image->evidence.logits, SEG_LOGITS)};
+    uint8_t *labels[SEG_COUNT(scores)];
+    for (size_t side = 0; side < SEG_COUNT(scores); side++) {
+        labels[side] = seg_allocate(context, truth->width, truth->height);
+        if (!labels[side]) {
+            return SEG_NO_MEMORY;
+        }
+        SEG_TRY(seg_resample_scores(context, &scores[side], truth->width, truth->height,
+                                    &(seg_crf_result){.labels = labels[side]}));
+    }
+    for (size_t pixel = 0; pixel < (size_t)truth->width * truth->height; pixel++) {
+        if (labels[0][pixel] != labels[1][pixel] && truth->classes[pixel] != SEG_UNLABELLED) {
+            counts->all++;
+            counts->transfer += labels[0][pixel] == truth->classes[pixel];
+            counts->unaries += labels[1][pixel] == truth->classes[pixel];
+        }
+    }
+    return SEG_OK;
+}
+
 static json_t *describe(const seg_confusion *confusion)
 {
     const seg_set_score score = seg_score_set(confusion);
@@ -168,10 +228,11 @@ static json_t *describe(const seg_confusion *confusion)
                      seg_json_number(score.mean_recall), seg_json_number(score.mean_iou));
 }
 
-static seg_status answer_row(seg_context *context, const experiment *work, const json_t *row)
+static seg_status answer_row(seg_context *context, experiment *work, const json_t *row)
 {
     seg_options options;
     SEG_TRY(read_options(context, row, "options", &options));
+    SEG_TRY(choose_mixture(context, work, row));
     SEG_TRY(tune(context, work, row, &options));
 
     const bool from_truth = json_is_true(json_object_get(row, "from_truth"));
@@ -179,6 +240,7 @@ static seg_status answer_row(seg_context *context, const experiment *work, const
     const size_t stride = SEG_MAX(integer_of(row, "stride"), 1);
     double milliseconds = 0;
     seg_confusion all, subset;
+    disputes disputed = {0};
     SEG_TRY(seg_confusion_create(context, work->model.class_count, &all));
     SEG_TRY(seg_confusion_create(context, work->model.class_count, &subset));
     const size_t mark = seg_arena_used(context->arena);
@@ -191,13 +253,18 @@ static seg_status answer_row(seg_context *context, const experiment *work, const
         if (work->subset && strncmp(image->sample.name, work->subset, strlen(work->subset)) == 0) {
             SEG_TRY(seg_confusion_add(context, &subset, &image->sample.labels, &predicted));
         }
+        if (image->evidence.match.probabilities.values) {
+            SEG_TRY(count_disputes(context, image, &disputed));
+        }
         seg_arena_rewind(context->arena, mark);
     }
     const size_t scored = SEG_DIVIDE_UP(count, stride);
     milliseconds = milliseconds / (double)scored + work->gathering_milliseconds / (double)count;
-    json_t *answer = json_pack(
-        "{s:o, s:o, s:o, s:f}", "options", seg_options_to_json(&options, SEG_OPTIONS_GIVEN), "test",
-        describe(&all), "subset", describe(&subset), "milliseconds", milliseconds);
+    json_t *answer =
+        json_pack("{s:o, s:o, s:o, s:f, s:[I, I, I]}", "options",
+                  seg_options_to_json(&options, SEG_OPTIONS_GIVEN), "test", describe(&all),
+                  "subset", describe(&subset), "milliseconds", milliseconds, "disputes",
+                  disputed.all, disputed.transfer, disputed.unaries);
     seg_bytes line;
     SEG_TRY(seg_json_adopt(context, answer));
     SEG_TRY(seg_json_dump(context, answer, JSON_COMPACT, &line));

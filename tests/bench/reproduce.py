@@ -1,28 +1,22 @@
 """The experiment of Vineet et al. 2012: its Table 1, and the ablations of its Table 2.
 
-Each row starts from the options of the row that it builds on, is tuned on validation images,
-and is then scored once on the test images. Rows that add a stage keep the dense CRF's sigmas and
-compatibility, so that their gain is the stage's and not that of a longer search.
+Each row is tuned on validation images, and is then scored once on the test images.
 """
 
 import argparse
 import json
 import subprocess
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from tests.bench.reproduce_rows import PROBE, ROWS, TABLE_1, TABLE_2, quick_rows
+from tests.bench.table import print_head, print_row
 from tests.support.programs import BUILD, ROOT, SHARED_DATA, seg_command
 
 UNARIES = {"textonboost": "TextonBoost", "net": "the net"}
-NO_TRANSFER = {"transfer": False}
-BEST_MATCH = {"transfer": True, "transfer_neighbours": 1}
-BLEND = {"transfer": True}
-SIGMAS = ("gaussian_sxy", "bilateral_sxy", "bilateral_srgb")
-WEIGHTS = ("gaussian_weight", "bilateral_weight")
-GRID_IMAGES = 8  # of the validation images, for the slow solvers
-QUICK_STRIDE = 15
+LEAST_GAINS = {"camvid-textonboost": 3, "camvid-net": 1}  # IoU, of the model as trained
 
 
 @dataclass(frozen=True)
@@ -43,112 +37,6 @@ class DataSet:
         return (self.folder / "val").exists()
 
 
-@dataclass(frozen=True)
-class Row:
-    title: str
-    parent: str | None = None  # the row whose tuned options it starts from
-    options: dict = field(default_factory=dict)
-    inherits: tuple = ()  # options that start at the model's values
-    knobs: tuple = ()  # searched beside the kernels and the class bias
-    fixed: tuple = ("iterations", "compatibility", *SIGMAS)
-    evaluations: int = 14
-    images: int = 32
-    evidence: dict = field(default_factory=lambda: NO_TRANSFER)
-    from_truth: bool = False
-    stride: int = 1  # between the test images that are scored
-
-
-ROWS = {
-    "unary": Row(
-        "Unary alone",
-        options={"iterations": 0, "levels": 1, "mixture": False},
-        inherits=SIGMAS + WEIGHTS,
-        evaluations=0,
-    ),
-    "bias": Row("Unary with its own class bias", "unary", images=100),
-    "expansion": Row(
-        "α-expansion",
-        "bias",
-        {"solver": "expansion", "iterations": 5},
-        fixed=("iterations", "class_bias"),
-        evaluations=10,
-        images=GRID_IMAGES,
-    ),
-    "potts": Row(
-        "α-expansion with Pⁿ Potts",
-        "expansion",
-        {"superpixel_weight": 0.6},
-        knobs=("superpixel_weight",),
-        fixed=("iterations", "class_bias"),
-        evaluations=10,
-        images=GRID_IMAGES,
-    ),
-    "dense": Row("Dense CRF", "bias", {"iterations": 5}, fixed=("iterations",), evaluations=32),
-    "hierarchy": Row("Dense CRF + hierarchy", "dense", {"levels": 2}),
-    "mixture": Row(
-        "Dense CRF + mixture",
-        "dense",
-        {"mixture": True},
-        inherits=("mixture_weight",),
-        knobs=("mixture_weight",),
-    ),
-    "truth": Row("Dense CRF, started from the truth", "dense", evaluations=0, from_truth=True),
-    "match": Row(
-        "Hierarchy + transfer from the best match",
-        "hierarchy",
-        inherits=("transfer_weight",),
-        knobs=("transfer_weight",),
-        evidence=BEST_MATCH,
-    ),
-    "blend": Row(
-        "Hierarchy + transfer from the blend",
-        "hierarchy",
-        inherits=("transfer_weight",),
-        knobs=("transfer_weight",),
-        evidence=BLEND,
-    ),
-    "everything": Row(
-        "Everything",
-        "blend",
-        {"mixture": True},
-        inherits=("mixture_weight",),
-        knobs=("mixture_weight", "transfer_weight"),
-        evidence=BLEND,
-    ),
-    "model": Row("Everything, as `seg train` tuned it", evaluations=0, evidence=BLEND),
-}
-PROBE = "truth"
-
-
-def quick_rows():
-    """Short searches, and the slow solvers on a sample of the test images, beside a baseline."""
-    rows = {}
-    for name, row in ROWS.items():
-        if name == "expansion":
-            rows["sample"] = Row(ROWS["bias"].title, "bias", evaluations=0, stride=QUICK_STRIDE)
-        if name in ("expansion", "potts"):
-            rows[name] = replace(row, evaluations=7, images=3, stride=QUICK_STRIDE)
-        elif name != "model":
-            rows[name] = replace(row, evaluations=row.evaluations * 3 // 4, images=row.images // 2)
-    return rows
-
-
-# Seconds, overall, mean recall and mean IoU. The paper's "hierar" includes the best match's labels.
-TABLE_1 = {
-    "expansion": (0.96, 78.84, 58.64, 43.89),
-    "potts": (1.6, 85.18, 60.06, 50.62),
-    "dense": (0.2, 79.96, 59.29, 45.18),
-    "match": (0.35, 85.31, 59.75, 50.56),
-}
-TABLE_2 = {
-    "expansion": (3.0, 79.52, 36.08, 27.88),
-    "dense": (0.67, 71.63, 34.53, 28.4),
-    "mixture": (26.7, 80.23, 36.41, 28.73),
-    "match": (0.90, 79.65, 41.84, 30.95),
-    "everything": (26.7, 78.96, 44.05, 31.48),
-}
-
-
 def train(data, unary, source, path, tunes):
     """A model with an index entry for each training image, and the unaries of any `source`."""
     images, labels = data.folders("train")
@@ -165,17 +53,13 @@ def train(data, unary, source, path, tunes):
 
 
 def start_scorer(data, model, evidence):
-    tuning = data.folders("val" if data.has_validation else "train")
+    parts = ("train", "val", "test") if data.has_validation else ("train", "test")
     setup = {
         "model": str(model),
         "evidence": evidence,
         "ignore": str(data.ignore),
         "subset": data.subset,
-        "split": not data.has_validation,
-        "tuning_images": tuning[0],
-        "tuning_labels": tuning[1],
-        "test_images": data.folders("test")[0],
-        "test_labels": data.folders("test")[1],
+        **{part: data.folders(part) for part in parts},
     }
     command = [BUILD / "tests" / "bench" / "reproduce", json.dumps(setup)]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
@@ -192,6 +76,7 @@ def score_row(scorer, row, tuned, finished):
         "evaluations": row.evaluations,
         "images": row.images,
         "from_truth": row.from_truth,
+        "same_label_pairs": row.same_label_pairs,
         "stride": row.stride,
     }
     print(json.dumps(request), file=scorer.stdin, flush=True)
@@ -228,8 +113,8 @@ def print_table(data, unary, rows, finished):
     columns = ["Method", "ms", "Overall / recall / IoU", "IoU gain"]
     columns += [f"{data.subset} alone"] if data.subset else []
     columns += [f"Paper ({source})", "Paper, ms"]
-    print(f"\n### {data.title}, with {UNARIES[unary]}\n")
-    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+    print(f"\n### {data.title}, with {UNARIES[unary]}")
+    print_head(*columns)
     for name in sorted(rows, key=lambda name: (rows[name].stride, name == PROBE)):
         row, result = rows[name], finished[name]
         baseline, note = (
@@ -241,7 +126,12 @@ def print_table(data, unary, rows, finished):
         cells += [format_scores(result["subset"])] if data.subset else []
         seconds, *scores = paper.get(name, [None])
         cells += [format_scores(scores), f"{1000 * seconds:,.0f}" if seconds else ""]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print_row(*cells)
+    disputed, transfer, unaries = finished["blend"]["disputes"]
+    print(
+        f"\nWhere the blend and the unaries differ, the blend is right in {transfer / disputed:.0%}"
+        f" of pixels, and the unaries in {unaries / disputed:.0%}."
+    )
 
 
 def main():
@@ -267,11 +157,20 @@ def main():
     print("a 3.33 GHz Xeon, and leave out SIFT flow and building the lattice.")
     if flags.quick:
         print(f"This is the quick setting. {quick_rows.__doc__}")
-    for data, unary in map(tables.get, flags.tables or tables):
-        if data.folder.exists():
-            print_table(data, unary, rows, score_rows(data, unary, rows, cache))
-        else:
+    misses = []
+    for name in flags.tables or tables:
+        data, unary = tables[name]
+        if not data.folder.exists():
             print(f"\nSkipped {data.title}: {data.folder} is not there.")
+            continue
+        finished = score_rows(data, unary, rows, cache)
+        print_table(data, unary, rows, finished)
+        if name in LEAST_GAINS and "model" in rows:
+            gain = finished["model"]["test"][-1] - finished["bias"]["test"][-1]
+            if gain < LEAST_GAINS[name]:
+                misses.append(f"{name} gains {gain:.2f} IoU, not {LEAST_GAINS[name]}")
+    if misses:
+        sys.exit("Missed: " + "; ".join(misses))
 
 
 if __name__ == "__main__":

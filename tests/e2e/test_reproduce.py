@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.bench import reproduce
+from tests.bench import reproduce, reproduce_rows
 
 
 def test_rows_agree_with_seg_eval_and_resume(seg, model, scenes, unseen_scenes, tmp_path, capsys):
@@ -14,7 +14,7 @@ def test_rows_agree_with_seg_eval_and_resume(seg, model, scenes, unseen_scenes, 
         (tmp_path / f"{part}annot").symlink_to(source.labels)
     shutil.copy(model, tmp_path / "scenes-net.segm")
     data = reproduce.DataSet("scenes", "Scenes", tmp_path, scenes.classes, 200, "scene100")
-    table = reproduce.quick_rows() | {"model": reproduce.ROWS["model"]}
+    table = reproduce_rows.quick_rows() | {"model": reproduce_rows.ROWS["model"]}
     rows = reproduce.score_rows(data, "net", table, tmp_path)
 
     evaluate = "eval", "--model", model, "--images", unseen_scenes.images, "--json"
@@ -24,6 +24,8 @@ def test_rows_agree_with_seg_eval_and_resume(seg, model, scenes, unseen_scenes, 
     assert rows["sample"]["test"] == rows["bias"]["subset"]  # both are the first image alone
     assert rows["truth"]["options"] == rows["dense"]["options"]
     assert rows["potts"]["options"]["solver"] == "expansion"
+    disputed, transfer, unaries = rows["blend"]["disputes"]
+    assert 0 < transfer + unaries <= disputed
     assert rows["match"]["options"]["transfer_neighbours"] == 1
 
     saved = {name: row for name, row in rows.items() if name != "everything"}
@@ -33,4 +35,4 @@ def test_rows_agree_with_seg_eval_and_resume(seg, model, scenes, unseen_scenes, 
     assert resumed == saved
 
     reproduce.print_table(data, "net", table, rows)
-    assert capsys.readouterr().out.count("\n| ") == len(table) + 1
+    assert capsys.readouterr().out.count("\n| ") == len(table) + 2
