@@ -219,7 +219,6 @@ static seg_status infer(seg_context *context, seg_mean_field *field)
 {
     const seg_crf *crf = field->crf;
     const seg_score_kernels *kernels = SEG_PICK_VARIANT(seg_score_kernels);
-    SEG_TRY(allocate_scratch(context, field));
     field->last = crf->iterations <= 0;
     if (field->last) {
         return read_tiles(context, field, &crf->scores, kernels->read_scores);
@@ -248,25 +247,9 @@ static seg_status infer(seg_context *context, seg_mean_field *field)
     return SEG_OK;
 }
 
-seg_status seg_crf_infer(seg_context *context, const seg_crf *crf, const seg_crf_result *result)
-{
-    SEG_TRY(seg_crf_check(context, crf));
-    const size_t mark = seg_arena_used(context->arena);
-    const seg_grid grid = seg_crf_grid(crf);
-    seg_mean_field field = {.crf = crf,
-                            .result = result,
-                            .grid = &grid,
-                            .classes = seg_score_classes(&crf->scores),
-                            .contention = no_cutoff};
-    const seg_status status = infer(context, &field);
-    seg_arena_rewind(context->arena, mark);
-    return status;
-}
-
-static seg_status diverge(seg_context *context, seg_mean_field *field, double *divergence)
+static seg_status diverge(seg_context *context, seg_mean_field *field)
 {
     const seg_score_kernels *kernels = SEG_PICK_VARIANT(seg_score_kernels);
-    SEG_TRY(allocate_scratch(context, field));
     SEG_TRY(add_terms(context, field));
     SEG_TRY(allocate_beliefs(context, field, &field->next_beliefs));
     field->cutoff = no_cutoff;
@@ -277,26 +260,39 @@ static seg_status diverge(seg_context *context, seg_mean_field *field, double *d
     SEG_TRY(read_tiles(context, field, field->crf->start, kernels->read_start));
     SEG_TRY(spread_beliefs(context, field));
     SEG_TRY(read_tiles(context, field, &field->crf->scores, kernels->diverge));
-    *divergence = 0;
     for (size_t tile = 0; tile < field->grid->tiles; tile++) {
-        *divergence += field->divergences[tile];
+        *field->divergence += field->divergences[tile];
     }
     return SEG_OK;
 }
 
+static seg_status run(seg_context *context, seg_mean_field field,
+                      seg_status (*work)(seg_context *context, seg_mean_field *field))
+{
+    SEG_TRY(seg_crf_check(context, field.crf));
+    const size_t mark = seg_arena_used(context->arena);
+    const seg_grid grid = seg_crf_grid(field.crf);
+    field.grid = &grid;
+    field.classes = seg_score_classes(&field.crf->scores);
+    field.contention = no_cutoff;
+    seg_status status = allocate_scratch(context, &field);
+    if (status == SEG_OK) {
+        status = work(context, &field);
+    }
+    seg_arena_rewind(context->arena, mark);
+    return status;
+}
+
+seg_status seg_crf_infer(seg_context *context, const seg_crf *crf, const seg_crf_result *result)
+{
+    return run(context, (seg_mean_field){.crf = crf, .result = result}, infer);
+}
+
 seg_status seg_crf_divergence(seg_context *context, const seg_crf *crf, double *divergence)
 {
-    SEG_TRY(seg_crf_check(context, crf));
     if (!crf->start) {
         return seg_fail(context, SEG_INVALID, "the divergence needs a start");
     }
-    const size_t mark = seg_arena_used(context->arena);
-    const seg_grid grid = seg_crf_grid(crf);
-    seg_mean_field field = {.crf = crf,
-                            .grid = &grid,
-                            .classes = seg_score_classes(&crf->scores),
-                            .contention = no_cutoff};
-    const seg_status status = diverge(context, &field, divergence);
-    seg_arena_rewind(context->arena, mark);
-    return status;
+    *divergence = 0;
+    return run(context, (seg_mean_field){.crf = crf, .divergence = divergence}, diverge);
 }

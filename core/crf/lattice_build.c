@@ -5,15 +5,13 @@
 #include <string.h>
 
 #include "core/base/random.h"
-#include "core/crf/embedding.h"
+#include "core/crf/chains.h"
 #include "core/crf/sweep.h"
 #include "core/crf/vertex_table.h"
 #include "core/simd/vector.h"
 
 enum {
     CLEARED_BUCKETS = 1 << 15, /* in one step */
-    HEADS_AHEAD = 8,           /* chains to prefetch */
-    PIECE_STEPS = 4096,
     MOST_VERTICES = 1 << SEG_VERTEX_BITS,
 };
 
@@ -28,8 +26,6 @@ typedef struct {
     seg_vertex_table table;
     char *spare; /* the memory of those two, which is lent out once the tiles are embedded */
     size_t spare_bytes;
-    uint32_t *heads;
-    bool *follows;
 } slot_scratch;
 
 typedef struct {
@@ -41,9 +37,6 @@ typedef struct {
     slot_scratch *scratch;
     tile_lattice *tiles;
     seg_vertex_table table;
-    uint32_t *neighbours[SEG_MAX_CORNERS];
-    uint32_t *steps; /* of all the directions' chains */
-    atomic_size_t claimed_steps;
     atomic_bool too_far, out_of_memory;
 } builder;
 
@@ -247,48 +240,6 @@ static void renumber_tile(void *data, size_t index, int slot)
     }
 }
 
-static void find_neighbours(void *data, size_t direction, int slot)
-{
-    (void)slot;
-    const builder *build = data;
-    SEG_PICK_VARIANT(seg_vertex_table_kernels)
-        ->find_neighbours(&build->table, build->embedding.low_steps[direction],
-                          build->embedding.high_steps[direction], build->neighbours[direction]);
-}
-
-static void chain_direction(void *data, size_t direction, int slot)
-{
-    builder *build = data;
-    const uint32_t vertices = build->lattice->vertices, *next = build->neighbours[direction];
-    uint32_t *heads = build->scratch[slot].heads;
-    bool *follows = build->scratch[slot].follows + 1; /* SEG_NO_VERTEX lands before the first */
-    memset(follows, 0, vertices);
-    for (uint32_t vertex = 0; vertex < vertices; vertex++) {
-        follows[(int32_t)next[vertex]] = true;
-    }
-    size_t head_count = 0, followers = 0;
-    for (uint32_t vertex = 0; vertex < vertices; vertex++) {
-        heads[head_count] = vertex;
-        head_count += !follows[vertex] & (next[vertex] != SEG_NO_VERTEX);
-        followers += follows[vertex];
-    }
-
-    seg_chains chains = build->lattice->chains[direction];
-    chains.steps = build->steps + atomic_fetch_add(&build->claimed_steps, head_count + followers);
-    uint32_t count = 0;
-    chains.breaks[0] = 0;
-    for (size_t head = 0; head < head_count; head++) {
-        __builtin_prefetch(&next[next[heads[SEG_MIN(head + HEADS_AHEAD, head_count - 1)]]]);
-        for (uint32_t vertex = heads[head]; vertex != SEG_NO_VERTEX; vertex = next[vertex]) {
-            chains.steps[count++] = vertex * 2 + (next[vertex] != SEG_NO_VERTEX);
-        }
-        if (count - chains.breaks[chains.pieces] >= PIECE_STEPS || head + 1 == head_count) {
-            chains.breaks[++chains.pieces] = count;
-        }
-    }
-    build->lattice->chains[direction] = chains;
-}
-
 /* From the spare scratch if it fits, which counts on a small image. */
 static void *borrow(builder *build, size_t count, size_t size)
 {
@@ -304,21 +255,19 @@ static void *borrow(builder *build, size_t count, size_t size)
     return allocate_from_any_thread(build, count, size);
 }
 
-static seg_status chain_vertices(seg_context *context, builder *build)
+static seg_status lend_scratch(builder *build, seg_chaining *chaining)
 {
     const seg_lattice *lattice = build->lattice;
+    const int slots = seg_pool_slots(build->context->pool);
     for (int direction = 0; direction < lattice->corners; direction++) {
-        build->neighbours[direction] = borrow(build, lattice->vertices, sizeof(uint32_t));
+        chaining->neighbours[direction] = borrow(build, lattice->vertices, sizeof(uint32_t));
     }
-    for (int slot = 0; slot < seg_pool_slots(context->pool); slot++) {
-        build->scratch[slot].heads = borrow(build, lattice->vertices / 2 + 1, sizeof(uint32_t));
-        build->scratch[slot].follows = borrow(build, lattice->vertices + 1, sizeof(bool));
+    chaining->scratch = borrow(build, slots, sizeof *chaining->scratch);
+    for (int slot = 0; chaining->scratch && slot < slots; slot++) {
+        chaining->scratch[slot].heads = borrow(build, lattice->vertices / 2 + 1, sizeof(uint32_t));
+        chaining->scratch[slot].follows = borrow(build, lattice->vertices + 1, sizeof(bool));
     }
-    if (build->out_of_memory) {
-        return SEG_NO_MEMORY;
-    }
-    SEG_TRY(seg_sweep(context, lattice->corners, find_neighbours, build));
-    return seg_sweep(context, lattice->corners, chain_direction, build);
+    return build->out_of_memory ? SEG_NO_MEMORY : SEG_OK;
 }
 
 static seg_status connect_tiles(seg_context *context, builder *build)
@@ -333,7 +282,7 @@ static seg_status connect_tiles(seg_context *context, builder *build)
     }
     for (int direction = 0; direction < lattice->corners; direction++) {
         seg_chains *chains = &lattice->chains[direction];
-        chains->breaks = seg_allocate(context, most / PIECE_STEPS + 2, sizeof(uint32_t));
+        chains->breaks = seg_allocate(context, most / SEG_PIECE_STEPS + 2, sizeof(uint32_t));
         if (!chains->breaks) {
             return SEG_NO_MEMORY;
         }
@@ -341,18 +290,20 @@ static seg_status connect_tiles(seg_context *context, builder *build)
 
     /* The chains overwrite the table, and only what they fill is kept. */
     const size_t mark = seg_arena_used(context->arena);
-    build->steps = seg_allocate(
+    seg_chaining chaining = {lattice, &build->embedding, .table = &build->table};
+    chaining.steps = seg_allocate(
         context, SEG_MAX(seg_vertex_table_bytes(most), most * lattice->corners * sizeof(uint32_t)),
         1);
-    if (!build->steps) {
+    if (!chaining.steps) {
         return SEG_NO_MEMORY;
     }
-    build->table = seg_vertex_table_at(build->steps, most);
+    build->table = seg_vertex_table_at(chaining.steps, most);
     SEG_TRY(merge_tiles(context, build));
     SEG_TRY(seg_sweep(context, lattice->grid->tiles, renumber_tile, build));
-    SEG_TRY(chain_vertices(context, build));
+    SEG_TRY(lend_scratch(build, &chaining));
+    SEG_TRY(seg_chain_vertices(context, &chaining));
     seg_arena_rewind(context->arena,
-                     mark + SEG_ROUND_UP(build->claimed_steps * sizeof(uint32_t), SEG_ALIGNMENT));
+                     mark + SEG_ROUND_UP(chaining.claimed_steps * sizeof(uint32_t), SEG_ALIGNMENT));
     return SEG_OK;
 }
 

@@ -54,8 +54,8 @@ typedef struct {
     uint8_t *rests; /* for each block, the iterations still to skip */
     float drift;
 
-    bool last;           /* the pass writes the result, not beliefs */
-    double *divergences; /* for each tile */
+    bool last;                        /* the pass writes the result, not beliefs */
+    double *divergences, *divergence; /* for each tile, and their sum */
 } seg_mean_field;
 
 /* Steps of parallel loops, whose data is a seg_mean_field. */

@@ -107,7 +107,7 @@ SEG_SPECIALISED void blur_column(seg_stencil_cursor *cursor, int column, int row
     }
     const seg_floats scale =
         seg_load(cursor->down_after) *
-        seg_load_quads(cursor->stencil->across.before + (ptrdiff_t)column * 4, 0);
+        seg_load_quads(cursor->stencil->across.before + (ptrdiff_t)column * SEG_BLOCK_WIDTH, 0);
     const int only = seg_set_only(present, words);
     if (only >= 0) {
         seg_store(cursor->ring + ring_place(only, column), seg_load(cursor->down_total) * scale);
@@ -155,7 +155,7 @@ SEG_SPECIALISED void blur_across(const seg_stencil_cursor *cursor, int column, i
 {
     const int reach = SEG_DIVIDE_UP(radius, SEG_BLOCK_WIDTH);
     const seg_floats after =
-        seg_load_quads(cursor->stencil->across.after + (ptrdiff_t)column * 4, 0);
+        seg_load_quads(cursor->stencil->across.after + (ptrdiff_t)column * SEG_BLOCK_WIDTH, 0);
     uint64_t near[SEG_MAX_SET_WORDS] = {0};
     for (int offset = -reach; offset <= reach; offset++) {
         for (int word = 0; word < SEG_MAX_SET_WORDS; word++) {
@@ -165,7 +165,7 @@ SEG_SPECIALISED void blur_across(const seg_stencil_cursor *cursor, int column, i
     }
     seg_floats taps[SEG_STENCIL_SPAN];
 #pragma GCC unroll 28
-    for (int index = 0; index < (2 * reach + 1) * 4; index++) {
+    for (int index = 0; index < (2 * reach + 1) * SEG_BLOCK_WIDTH; index++) {
         taps[index] = seg_load(cursor->across_taps[index]);
     }
     const float *ring = cursor->ring;
@@ -174,16 +174,16 @@ SEG_SPECIALISED void blur_across(const seg_stencil_cursor *cursor, int column, i
             seg_store(filtered + index * SEG_LANES, (seg_floats){0});
             continue;
         }
-        seg_floats sums[4] = {{0}};
-
+        seg_floats sums[SEG_BLOCK_WIDTH] = {{0}};
 #pragma GCC unroll 7
         for (int offset = 0; offset <= 2 * reach; offset++) {
             const seg_floats blurred =
                 seg_load(ring + ring_place(labels[index], column - reach + offset));
-            for (int turn = 0; turn < 4; turn++) {
-                const int distance = turn - (offset - reach) * 4; /* or 4 less, if it wraps */
-                if (abs(distance) <= radius || (turn > 0 && abs(distance - 4) <= radius)) {
-                    sums[turn] += blurred * taps[offset * 4 + turn];
+            for (int turn = 0; turn < SEG_BLOCK_WIDTH; turn++) {
+                const int distance = turn - (offset - reach) * SEG_BLOCK_WIDTH;
+                const int wrapped = distance - SEG_BLOCK_WIDTH;
+                if (abs(distance) <= radius || (turn > 0 && abs(wrapped) <= radius)) {
+                    sums[turn] += blurred * taps[offset * SEG_BLOCK_WIDTH + turn];
                 }
             }
         }

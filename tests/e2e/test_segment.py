@@ -106,6 +106,16 @@ def test_the_grid_solvers_label_it_too(daemon, solver):
     assert (array(daemon, image, solver=solver, iterations=5) == truth).mean() > 0.93
 
 
+def test_a_grid_solvers_confidence_survives_enlarging(daemon):
+    image, _ = make_scene(205)
+    doubt = {"solver": "expansion", "iterations": 5, "transfer_weight": 0, "grid_weight": 50}
+    small, large = (
+        [entry["confidence"] for entry in segment(daemon, photo, **doubt).json()["classes"]]
+        for photo in (image, image.repeat(2, axis=0).repeat(2, axis=1))
+    )
+    assert large == pytest.approx(small, abs=0.01)
+
+
 def test_the_command_line_agrees_on_any_thread_count_and_bit_depth(daemon, seg, model, tmp_path):
     image, _ = make_scene(206)
     Image.fromarray(image).save(tmp_path / "eight.png")

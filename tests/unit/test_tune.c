@@ -96,6 +96,7 @@ typedef struct {
     double offset;    /* of class 1 */
     double crf_noise; /* added whenever there are iterations */
     bool one_lucky;   /* the weight matters only to sample 0 and, in reverse, to sample 1 */
+    bool on_grid;
 } planted;
 
 static seg_status label(seg_context *own, void *data, size_t index, seg_options *options,
@@ -128,6 +129,11 @@ static seg_status label(seg_context *own, void *data, size_t index, seg_options 
                 scores[class_id] > scores[predicted[pixel]] ? class_id : predicted[pixel];
         }
     }
+    if (plant->on_grid && seg_options_integer(options, &seg_option_iterations) > 0) {
+        for (int value = 0; value < PIXELS * CLASSES; value++) {
+            marginals[value] = value % CLASSES == predicted[value / CLASSES];
+        }
+    }
     *trial = (seg_trial){{truth, PIXELS, 1},
                          {predicted, PIXELS, 1},
                          {wants_marginals ? marginals : NULL, PIXELS, 1, CLASSES}};
@@ -148,6 +154,7 @@ static seg_options searched(planted plant, const seg_options *fixed, int evaluat
     assert_ok(seg_options_set(context, &options, "bilateral_weight", "2"));
     assert_ok(
         seg_suggest_crf_options(context, &options, &(seg_image){NULL, SEG_UINT8, 400, 400, 3}));
+    assert_ok(seg_options_set(context, &options, "solver", plant.on_grid ? "swap" : "meanfield"));
     const seg_search search = {.labeller = {SAMPLES, CLASSES, label, &plant},
                                .knobs = &(seg_knob){&dial, (double[]){0, 1, 2, 3, 4}, 5},
                                .knob_count = 1,
@@ -177,6 +184,17 @@ START_TEST(the_search_recovers_planted_options_on_any_threads)
     const seg_options again = searched((planted){.offset = 2}, NULL, EVALUATIONS);
     ck_assert_mem_eq(seg_options_get(&again, &seg_option_class_bias)->numbers, bias,
                      CLASSES * sizeof *bias);
+}
+END_TEST
+
+START_TEST(a_solver_without_marginals_gets_a_bias_too)
+{
+    const seg_options options =
+        searched((planted){.offset = 2, .on_grid = true}, NULL, EVALUATIONS);
+    ck_assert_int_gt(seg_options_integer(&options, &seg_option_iterations), 0);
+    const seg_value *bias = seg_options_get(&options, &seg_option_class_bias);
+    ck_assert(bias->known);
+    ck_assert_double_eq_tol(bias->numbers[1] - bias->numbers[0], -2, 0.6);
 }
 END_TEST
 
@@ -242,6 +260,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, each_pair_gets_the_strength_that_confuses_it_least);
     tcase_add_test(tests, the_search_recovers_planted_options_on_any_threads);
     tcase_add_test(tests, a_crf_that_does_harm_is_turned_off_even_on_a_small_budget);
+    tcase_add_test(tests, a_solver_without_marginals_gets_a_bias_too);
     tcase_add_test(tests, fixed_options_stay);
     tcase_add_test(tests, a_bias_needs_the_evidence_of_several_samples);
     tcase_add_test(tests, a_gain_on_which_samples_disagree_is_not_taken);
