@@ -1,8 +1,6 @@
 /* Each solver against exhaustive search. tiny_solve checks every bound and claim of optimality. */
 #include "core/base/numbers.h"
-#include "core/base/random.h"
 #include "core/discrete/messages.h"
-#include "core/discrete/move.h"
 #include "core/simd/dispatch.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/tiny_energy.h"
@@ -111,16 +109,6 @@ START_TEST(annealing_finds_the_minimum_of_frustrated_energies)
 }
 END_TEST
 
-static uint16_t *random_labels(int seed, const seg_energy *energy)
-{
-    seg_random random = {seed};
-    uint16_t *labels = test_allocate(energy->graph.node_count, sizeof *labels);
-    for (int32_t node = 0; node < (int32_t)energy->graph.node_count; node++) {
-        labels[node] = seg_random_below(&random, seg_label_count(energy, node));
-    }
-    return labels;
-}
-
 START_TEST(no_solver_raises_the_energy_or_overstates_its_bound)
 {
     static const seg_solver solvers[] = {
@@ -129,77 +117,11 @@ START_TEST(no_solver_raises_the_energy_or_overstates_its_bound)
     for (int seed = 0; seed < SEEDS; seed++) {
         const tiny_prior prior = seed / 2 % TINY_PRIORS;
         const seg_energy energy = tiny_energy(seed, _i, prior, 6, 4);
-        const uint16_t *start = random_labels(seed, &energy);
+        const uint16_t *start = tiny_random_labels(seed, &energy);
         for (size_t index = 0; index < SEG_COUNT(solvers) - (prior == TINY_ANY ? 2 : 0); index++) {
             ck_assert_double_le(tiny_solve(&energy, solvers[index], start).energy,
                                 tiny_value(&energy, start) + 1e-9);
         }
-    }
-}
-END_TEST
-
-static bool is_one_move(seg_solver solver, const uint16_t *from, const uint16_t *to, size_t nodes)
-{
-    unsigned left = 0;
-    unsigned taken = 0;
-    int changes = 0;
-    for (size_t node = 0; node < nodes; node++) {
-        left |= (unsigned)(from[node] != to[node]) << from[node];
-        taken |= (unsigned)(from[node] != to[node]) << to[node];
-        changes += from[node] != to[node];
-    }
-    return solver == SEG_SOLVER_ICM    ? changes == 1
-           : solver == SEG_SOLVER_SWAP ? __builtin_popcount(left | taken) == 2
-                                       : __builtin_popcount(taken) == 1;
-}
-
-static void assert_no_move_gains(int seed, const seg_energy *energy, seg_solver solver)
-{
-    const seg_solution solution = tiny_solve(energy, solver, random_labels(seed, energy));
-    uint16_t labels[TINY_MAX_NODES] = {0};
-    double least = INFINITY;
-    do {
-        if (is_one_move(solver, solution.labels, labels, energy->graph.node_count)) {
-            least = fmin(least, tiny_value(energy, labels));
-        }
-    } while (tiny_next(energy, labels));
-    ck_assert_msg(least > solution.energy - TINY_TOLERANCE, "%s, seed %d", seg_solver_names[solver],
-                  seed);
-}
-
-START_TEST(moves_end_where_no_move_of_their_kind_gains)
-{
-    for (int seed = 0; seed < 2 * SEEDS; seed++) {
-        seg_energy metric = tiny_energy(seed, _i, TINY_METRIC, 8, 3);
-        const seg_energy semimetric = tiny_energy(seed, _i, TINY_SEMIMETRIC, 6, 4);
-        const seg_energy any = tiny_energy(seed, _i, TINY_ANY, 6, 4);
-        assert_no_move_gains(seed, &metric, SEG_SOLVER_EXPANSION);
-        assert_no_move_gains(seed, &metric, SEG_SOLVER_FUSION);
-        assert_no_move_gains(seed, &semimetric, SEG_SOLVER_SWAP);
-        assert_no_move_gains(seed, &any, SEG_SOLVER_ICM);
-        tiny_add_higher_order(seed, &metric);
-        assert_no_move_gains(seed, &metric, SEG_SOLVER_EXPANSION);
-    }
-}
-END_TEST
-
-/* A few sure nodes must carry their label across many that mildly prefer the other. */
-START_TEST(expansion_reaches_far_beyond_the_nodes_that_gain)
-{
-    enum { NODES = 1200 };
-    for (int seed = 0; seed < SEEDS; seed++) {
-        seg_energy energy = tiny_energy(2 * (uint64_t)seed, _i, TINY_METRIC, NODES, 2);
-        seg_random random = {seed};
-        float *costs = test_allocate(NODES, 2 * sizeof *costs);
-        for (size_t node = 0; node < NODES; node++) {
-            costs[2 * node] = seg_random_below(&random, 100) ? 0 : 20;
-            costs[2 * node + 1] = (float)seg_random_uniform(&random, 0, 0.2 + seed * 0.02);
-        }
-        energy.costs = costs;
-        const uint16_t *zeros = test_allocate(NODES, sizeof *zeros);
-        ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_EXPANSION, zeros).energy,
-                                tiny_solve(&energy, SEG_SOLVER_MAXFLOW, NULL).energy,
-                                TINY_TOLERANCE);
     }
 }
 END_TEST
@@ -327,21 +249,6 @@ START_TEST(every_solver_obeys_its_memory_bound_time_limit_and_cancelling)
 }
 END_TEST
 
-START_TEST(a_late_transcription_takes_the_labels_whole)
-{
-    const seg_energy energy = tiny_energy(2, TINY_GRID_8, TINY_METRIC, 3000, 4);
-    uint16_t *better = tiny_solve(&energy, SEG_SOLVER_EXPANSION, NULL).labels;
-    seg_solving run = {context, &energy, .deadline = 0, .best.labels = random_labels(0, &energy)};
-    run.best.energy = seg_energy_value(&energy, run.best.labels);
-    seg_move move;
-    assert_ok(seg_move_create(&run, &move));
-    seg_transcribe(&run, &move, better);
-    ck_assert(run.best.timed_out && move.count == 0);
-    ck_assert_mem_eq(run.best.labels, better, energy.graph.node_count * sizeof *better);
-    ck_assert_double_eq(run.best.energy, seg_energy_value(&energy, better));
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, exact_solvers_find_the_minimum, 0, TINY_SHAPES);
@@ -350,13 +257,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, probing_proves_and_improving_escapes_local_minima);
     tcase_add_test(tests, annealing_finds_the_minimum_of_frustrated_energies);
     tcase_add_loop_test(tests, no_solver_raises_the_energy_or_overstates_its_bound, 0, TINY_SHAPES);
-    tcase_add_loop_test(tests, moves_end_where_no_move_of_their_kind_gains, 0, TINY_SHAPES);
-    tcase_add_loop_test(tests, expansion_reaches_far_beyond_the_nodes_that_gain, 0, TINY_GRAPH);
     tcase_add_loop_test(tests, belief_propagation_is_exact_on_forests, 0, TINY_PRIORS);
     tcase_add_loop_test(tests, fast_messages_match_the_quadratic_ones, 0, TINY_ANY);
     tcase_add_loop_test(tests, sweeps_are_exact_on_every_instruction_set, 0, SEG_ISA_COUNT);
     tcase_add_test(tests, a_solver_that_does_not_fit_says_why);
     tcase_add_loop_test(tests, every_solver_obeys_its_memory_bound_time_limit_and_cancelling, 0,
                         SEG_SOLVER_COUNT);
-    tcase_add_test(tests, a_late_transcription_takes_the_labels_whole);
 }

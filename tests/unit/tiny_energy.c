@@ -156,6 +156,16 @@ double tiny_value(const seg_energy *energy, const uint16_t *labels)
     return value;
 }
 
+uint16_t *tiny_random_labels(int seed, const seg_energy *energy)
+{
+    seg_random random = {seed};
+    uint16_t *labels = test_allocate(energy->graph.node_count, sizeof *labels);
+    for (int32_t node = 0; node < (int32_t)energy->graph.node_count; node++) {
+        labels[node] = seg_random_below(&random, seg_label_count(energy, node));
+    }
+    return labels;
+}
+
 bool tiny_next(const seg_energy *energy, uint16_t *labels)
 {
     for (int32_t node = 0; node < (int32_t)energy->graph.node_count; node++) {

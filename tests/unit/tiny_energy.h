@@ -36,4 +36,6 @@ seg_solution tiny_solve(const seg_energy *energy, seg_solver solver, const uint1
 
 #define TINY_TOLERANCE 1e-4
 
+uint16_t *tiny_random_labels(int seed, const seg_energy *energy);
+
 #endif

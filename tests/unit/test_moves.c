@@ -1,0 +1,96 @@
+/* Moves leave out most nodes, and must still miss no gain. */
+#include "core/base/random.h"
+#include "core/discrete/move.h"
+#include "tests/unit/harness.h"
+#include "tests/unit/tiny_energy.h"
+
+enum { SEEDS = 40 };
+
+static bool is_one_move(seg_solver solver, const uint16_t *from, const uint16_t *to, size_t nodes)
+{
+    unsigned left = 0;
+    unsigned taken = 0;
+    int changes = 0;
+    for (size_t node = 0; node < nodes; node++) {
+        left |= (unsigned)(from[node] != to[node]) << from[node];
+        taken |= (unsigned)(from[node] != to[node]) << to[node];
+        changes += from[node] != to[node];
+    }
+    return solver == SEG_SOLVER_ICM    ? changes == 1
+           : solver == SEG_SOLVER_SWAP ? __builtin_popcount(left | taken) == 2
+                                       : __builtin_popcount(taken) == 1;
+}
+
+static void assert_no_move_gains(int seed, const seg_energy *energy, seg_solver solver)
+{
+    const seg_solution solution = tiny_solve(energy, solver, tiny_random_labels(seed, energy));
+    uint16_t labels[TINY_MAX_NODES] = {0};
+    double least = INFINITY;
+    do {
+        if (is_one_move(solver, solution.labels, labels, energy->graph.node_count)) {
+            least = fmin(least, tiny_value(energy, labels));
+        }
+    } while (tiny_next(energy, labels));
+    ck_assert_msg(least > solution.energy - TINY_TOLERANCE, "%s, seed %d", seg_solver_names[solver],
+                  seed);
+}
+
+START_TEST(moves_end_where_no_move_of_their_kind_gains)
+{
+    for (int seed = 0; seed < 2 * SEEDS; seed++) {
+        seg_energy metric = tiny_energy(seed, _i, TINY_METRIC, 8, 3);
+        const seg_energy semimetric = tiny_energy(seed, _i, TINY_SEMIMETRIC, 6, 4);
+        const seg_energy any = tiny_energy(seed, _i, TINY_ANY, 6, 4);
+        assert_no_move_gains(seed, &metric, SEG_SOLVER_EXPANSION);
+        assert_no_move_gains(seed, &metric, SEG_SOLVER_FUSION);
+        assert_no_move_gains(seed, &semimetric, SEG_SOLVER_SWAP);
+        assert_no_move_gains(seed, &any, SEG_SOLVER_ICM);
+        tiny_add_higher_order(seed, &metric);
+        assert_no_move_gains(seed, &metric, SEG_SOLVER_EXPANSION);
+    }
+}
+END_TEST
+
+/* A few sure nodes must carry their label across many that mildly prefer the other. */
+START_TEST(expansion_reaches_far_beyond_the_nodes_that_gain)
+{
+    enum { NODES = 1200 };
+    for (int seed = 0; seed < SEEDS; seed++) {
+        seg_energy energy = tiny_energy(2 * (uint64_t)seed, _i, TINY_METRIC, NODES, 2);
+        seg_random random = {seed};
+        float *costs = test_allocate(NODES, 2 * sizeof *costs);
+        for (size_t node = 0; node < NODES; node++) {
+            costs[2 * node] = seg_random_below(&random, 100) ? 0 : 20;
+            costs[2 * node + 1] = (float)seg_random_uniform(&random, 0, 0.2 + seed * 0.02);
+        }
+        energy.costs = costs;
+        const uint16_t *zeros = test_allocate(NODES, sizeof *zeros);
+        ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_EXPANSION, zeros).energy,
+                                tiny_solve(&energy, SEG_SOLVER_MAXFLOW, NULL).energy,
+                                TINY_TOLERANCE);
+    }
+}
+END_TEST
+
+START_TEST(a_late_transcription_takes_the_labels_whole)
+{
+    const seg_energy energy = tiny_energy(2, TINY_GRID_8, TINY_METRIC, 3000, 4);
+    uint16_t *better = tiny_solve(&energy, SEG_SOLVER_EXPANSION, NULL).labels;
+    seg_solving run = {context, &energy, .deadline = 0,
+                       .best.labels = tiny_random_labels(0, &energy)};
+    run.best.energy = seg_energy_value(&energy, run.best.labels);
+    seg_move move;
+    assert_ok(seg_move_create(&run, &move));
+    seg_transcribe(&run, &move, better);
+    ck_assert(run.best.timed_out && move.count == 0);
+    ck_assert_mem_eq(run.best.labels, better, energy.graph.node_count * sizeof *better);
+    ck_assert_double_eq(run.best.energy, seg_energy_value(&energy, better));
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, moves_end_where_no_move_of_their_kind_gains, 0, TINY_SHAPES);
+    tcase_add_loop_test(tests, expansion_reaches_far_beyond_the_nodes_that_gain, 0, TINY_GRAPH);
+    tcase_add_test(tests, a_late_transcription_takes_the_labels_whole);
+}
