@@ -90,6 +90,18 @@ size_t seg_count_samples_with(const seg_inventory *inventory, int class_id)
     return count;
 }
 
+double seg_labelled_share(const seg_inventory *inventory)
+{
+    double sum = 0, labelled = 0;
+    for (size_t index = 0; index < inventory->samples->count; index++) {
+        labelled += seg_sample_is_labelled(inventory, index);
+        for (int entry = 0; entry < SEG_LAYOUT_CELLS * inventory->classes; entry++) {
+            sum += inventory->facts[index].layout[entry];
+        }
+    }
+    return sum / SEG_LAYOUT_CELLS / labelled;
+}
+
 uint64_t seg_inventory_fingerprint(const seg_inventory *inventory)
 {
     uint64_t hash = 0;

@@ -27,6 +27,9 @@ bool seg_sample_has_class(const seg_inventory *inventory, size_t index, int clas
 bool seg_sample_is_labelled(const seg_inventory *inventory, size_t index);
 size_t seg_count_samples_with(const seg_inventory *inventory, int class_id);
 
+/* The share of a sample's pixels that are labelled, on average over those that have any. */
+double seg_labelled_share(const seg_inventory *inventory);
+
 /* Continues `hash` over the bytes. It tells accidents apart, not forgeries. */
 uint64_t seg_fingerprint(uint64_t hash, const void *data, size_t size);
 

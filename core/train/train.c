@@ -5,6 +5,8 @@
 #include "core/segment/segment_options.h"
 #include "core/train/train_unary.h"
 
+static const double SCRIBBLED_SHARE = 0.2; /* labels on fewer of the pixels count as scribbles */
+
 static seg_status check_classes(seg_context *context, const seg_inventory *inventory)
 {
     int found = 0;
@@ -53,6 +55,16 @@ static seg_status prepare_samples(seg_context *context, const seg_training *trai
     return keeper->keep(context, keeper->data, &split->validation);
 }
 
+/* Pieces of a stroke whose rest was learnt are right whatever the options, and show no boundary.
+ * Tuning on them turns the CRF off, and does worse than the options that it starts from. */
+static int count_trials(const seg_training *training, const seg_inventory *inventory,
+                        const seg_split *split)
+{
+    const bool blind =
+        split->held_out == SEG_VALIDATION_TILES && seg_labelled_share(inventory) < SCRIBBLED_SHARE;
+    return blind ? 1 : training->trials;
+}
+
 seg_status seg_train(seg_context *context, const seg_training *training, seg_model *model,
                      seg_training_record *record)
 {
@@ -77,6 +89,7 @@ seg_status seg_train(seg_context *context, const seg_training *training, seg_mod
 
     SEG_TRY(seg_options_create(context, seg_segment_options, &model->options));
     SEG_TRY(seg_model_open(context, model));
-    return seg_tune_model(context, model, &record->split.validation, training->trials,
-                          training->progress, &record->scores);
+    return seg_tune_model(context, model, &record->split.validation,
+                          count_trials(training, &inventory, &record->split), training->progress,
+                          &record->scores);
 }

@@ -89,6 +89,8 @@ def test_a_few_scribbles_are_enough(seg, unseen_scenes, tmp_path):
         Image.fromarray(labels).save(path)
     seg("train", *folders(scribbled), "--unary", "textonboost", "--out", tmp_path / "few.segm")
     assert info(seg, tmp_path / "few.segm")["validation"]["source"] == "held-out tiles"
+    assert "class_bias" not in info(seg, tmp_path / "few.segm")["options"]
+    assert info(seg, tmp_path / "few.segm")["options"]["iterations"] > 0
     assert score(seg, tmp_path / "few.segm", unseen_scenes)["accuracy"] > 90
 
 
