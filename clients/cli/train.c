@@ -2,22 +2,19 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "clients/cli/report_flag.h"
+#include "clients/cli/train_report.h"
 #include "core/base/numbers.h"
 #include "core/base/resources.h"
-#include "core/segment/segment_options.h"
 #include "proto/blame.h"
-#include "proto/files/batch.h"
 #include "proto/files/dataset.h"
 #include "proto/files/file.h"
 #include "proto/files/sample_store.h"
 #include "proto/json.h"
 #include "proto/model/checkpoint.h"
 #include "proto/model/model_file.h"
-#include "proto/report/report.h"
 
 enum { MOST_KEPT_MEBIBYTES = 1024, MEMORY_PER_KEPT_BYTE = 4 };
 
@@ -147,36 +144,21 @@ static seg_status plan_training(seg_context *context, const seg_invocation *invo
     return SEG_OK;
 }
 
-/* False for a device, as with --out /dev/null. */
-static bool has_place_beside(const char *model_path)
-{
-    struct stat facts;
-    return stat(model_path, &facts) != 0 || S_ISREG(facts.st_mode);
-}
-
-/* Decoded images, and the checkpoint, which it reads if there is one. */
-static seg_status arrange_storage(seg_context *context, const char *model_path,
-                                  seg_training *training)
+/* For decoded images and the checkpoint, which it reads if there is one. `beside` may be NULL. */
+static seg_status arrange_storage(seg_context *context, const char *beside, seg_training *training)
 {
     const size_t memory = SEG_MIN(seg_available_memory() / MEMORY_PER_KEPT_BYTE,
                                   (size_t)MOST_KEPT_MEBIBYTES * SEG_MEBIBYTE);
-    const char *beside = has_place_beside(model_path) ? model_path : NULL;
     seg_sample_store *store = NULL;
     SEG_TRY(seg_sample_store_create(context, memory, beside, training->progress, &store));
     training->keeper = (seg_sample_keeper){seg_store_samples, store};
     if (!beside) {
         return SEG_OK;
     }
-    char *path = seg_format(context, "%s.checkpoint", model_path);
+    char *path = seg_format(context, "%s.checkpoint", beside);
     training->checkpoints = (seg_net_checkpoints){seg_save_checkpoint, path};
     return path ? seg_load_checkpoint(context, path, &training->checkpoint) : SEG_NO_MEMORY;
 }
-
-static const char *const validation_sources[] = {
-    [SEG_VALIDATION_GIVEN] = "given",
-    [SEG_VALIDATION_IMAGES] = "held-out images",
-    [SEG_VALIDATION_TILES] = "held-out tiles",
-};
 
 static json_t *describe_score(seg_set_score score)
 {
@@ -194,7 +176,7 @@ static seg_status save_model(seg_context *context, const seg_training *training,
                             "steps", record->steps, "seed", (json_int_t)training->seed);
     SEG_TRY(seg_json_adopt(context, run));
     json_t *validation =
-        json_pack("{s:s, s:I, s:o, s:o}", "source", validation_sources[record->split.held_out],
+        json_pack("{s:s, s:I, s:o, s:o}", "source", seg_held_out_names[record->split.held_out],
                   "images", (json_int_t)scores->sample_count, "unaries",
                   describe_score(scores->unaries), "tuned", describe_score(scores->tuned));
     SEG_TRY(seg_json_adopt(context, validation));
@@ -211,71 +193,9 @@ static seg_status save_model(seg_context *context, const seg_training *training,
         return SEG_OK;
     }
     seg_say(stderr, "Validation (%s): %.1f %% overall, mean IoU %.1f; the unaries alone, %.1f.",
-            validation_sources[record->split.held_out], scores->tuned.accuracy,
+            seg_held_out_names[record->split.held_out], scores->tuned.accuracy,
             scores->tuned.mean_iou, scores->unaries.mean_iou);
     return SEG_OK;
-}
-
-/* NULL when there is no place for it. */
-static seg_status choose_report_path(seg_context *context, const seg_invocation *invocation,
-                                     const char *model_path, const char **path)
-{
-    *path = seg_options_text(&invocation->options, &seg_flag_report);
-    if (!*path) {
-        if (!has_place_beside(model_path)) {
-            return SEG_OK;
-        }
-        const char *extension = seg_extension(model_path);
-        const size_t dropped = strcmp(extension, SEG_MODEL_EXTENSION) == 0 ? strlen(extension) : 0;
-        *path = seg_format(context, "%.*s.html", (int)(strlen(model_path) - dropped), model_path);
-    }
-    return *path ? seg_check_report_path(context, invocation, *path) : SEG_NO_MEMORY;
-}
-
-typedef struct {
-    const seg_model *model;
-    const seg_samples *samples;
-    seg_assessment assessment;
-} validation_pass;
-
-static seg_status assess_sample(seg_context *context, void *data, size_t index)
-{
-    validation_pass *pass = data;
-    seg_sample sample;
-    seg_options options;
-    SEG_TRY(pass->samples->load(context, pass->samples->data, index, &sample));
-    SEG_TRY(seg_options_create(context, seg_segment_options, &options));
-    return seg_blame(
-        context, sample.name,
-        seg_assess_model(context, &pass->assessment, pass->model, &options, &sample, sample.name));
-}
-
-static seg_status write_report(seg_context *context, const seg_invocation *invocation,
-                               const seg_model *model, const seg_training_record *record,
-                               const char *path)
-{
-    /* Only now that the model is there can another spelling of its path be known for one. */
-    SEG_TRY(seg_check_report_path(context, invocation, path));
-    validation_pass pass = {.model = model, .samples = &record->split.validation};
-    SEG_TRY(
-        seg_assessment_create(context, model->classes, model->class_count, true, &pass.assessment));
-    seg_batch batch = {"reporting", invocation->progress, assess_sample,
-                       &pass,       pass.samples->count,  NULL};
-    SEG_TRY(seg_run_batch(context, &batch));
-    const seg_report_page report = {
-        .title = seg_format(context, "Training of %s",
-                            basename(seg_options_text(&invocation->options, &seg_flag_out))),
-        .source = seg_format(context,
-                             "Scored on the validation data (%s). The options were tuned on it, so "
-                             "new images may score lower.",
-                             validation_sources[record->split.held_out]),
-        .assessment = &pass.assessment,
-        .curve = record->curve,
-    };
-    SEG_TRY(report.title && report.source ? seg_write_report(context, &report, path)
-                                          : SEG_NO_MEMORY);
-    seg_say(stderr, "Wrote the report, %s.", path);
-    return seg_fail_for_faults(context, seg_report_faults(&batch, stderr), batch.count);
 }
 
 static seg_status run(seg_context *context, seg_invocation *invocation)
@@ -283,12 +203,15 @@ static seg_status run(seg_context *context, seg_invocation *invocation)
     const char *path = NULL;
     SEG_TRY(seg_require_flag(context, invocation, &seg_flag_out, &path));
     SEG_TRY(seg_check_writable(context, path));
+    /* Nothing is written beside a device, such as /dev/null. */
+    struct stat facts;
+    const char *beside = stat(path, &facts) != 0 || S_ISREG(facts.st_mode) ? path : NULL;
     const char *report = NULL;
-    SEG_TRY(choose_report_path(context, invocation, path, &report));
+    SEG_TRY(seg_choose_training_report(context, invocation, beside, &report));
     datasets data = {0};
     seg_training training;
     SEG_TRY(plan_training(context, invocation, &data, &training));
-    SEG_TRY(arrange_storage(context, path, &training));
+    SEG_TRY(arrange_storage(context, beside, &training));
 
     seg_model model;
     seg_training_record record;
@@ -299,7 +222,7 @@ static seg_status run(seg_context *context, seg_invocation *invocation)
     }
     if (report) {
         SEG_TRY(seg_blame(context, "the model is saved, but its report failed",
-                          write_report(context, invocation, &model, &record, report)));
+                          seg_write_training_report(context, invocation, &model, &record, report)));
     }
 
     const size_t bad_count = data.training.bad_count + data.validation.bad_count;

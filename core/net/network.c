@@ -1,8 +1,9 @@
 /* The tensors:
- *   net.layers     int32, a row for each layer: kind, input, skip, channels, kernel, stride,
- * dilation net.classes    int32, how many of the last layer's channels are logits net.input
- * float32, each band's mean, then each band's deviation net.N.weights  float16, kernel x kernel x
- * inputs x channels net.N.norm     float32, the rows gain, bias, mean and variance */
+ * - net.layers, int32: for each layer its kind, input, skip, channels, kernel, stride and dilation
+ * - net.classes, int32: how many of the last layer's channels are logits
+ * - net.input, float32: each band's mean, then each band's deviation
+ * - net.N.weights, float16: kernel x kernel x inputs x channels
+ * - net.N.norm, float32: the rows gain, bias, mean and variance */
 #include "core/net/network.h"
 
 #include <stdio.h>

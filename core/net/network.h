@@ -5,12 +5,12 @@
 #include "core/base/tensors.h"
 
 /* Model files hold these numbers. A layer's output is what its kind says, plus its skip's. */
-typedef enum {
+enum {
     SEG_LAYER_INPUT = 0,
     SEG_LAYER_RECTIFIED = 1, /* convolution, batch norm, ReLU */
     SEG_LAYER_LINEAR = 2,    /* convolution, gain and bias */
     SEG_LAYER_UPSAMPLE = 3,  /* bilinear, to twice the size */
-} seg_layer_kind;
+};
 
 enum {
     SEG_IMAGE_LAYER = 0,

@@ -2,8 +2,8 @@
  * its own statistics (ghost batch norm, Hoffer et al. 2017). Then threads share out the layers to
  * update. So threads meet twice a step, and their number changes no sum.
  *
- * For the last steps the statistics are frozen, so that the net settles
- * on what it will meet in use. */
+ * For the last steps the statistics are frozen, so that the net settles on what it will meet in
+ * use. */
 #include "core/net/trainer.h"
 
 #include <string.h>

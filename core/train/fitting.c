@@ -13,8 +13,7 @@ enum { LARGEST_SCENE = 512 * 384 }; /* pixels; the net sees too little of a larg
 static const double SCENE_LAYOUT = 0.05;
 
 /* How much better the other samples predict each one's labels when told the cell, as a share of
- * the labels' entropy. Leaving the sample out keeps a handful of images from looking like scenes.
- */
+ * the labels' entropy. Leaving the sample out keeps a few images from looking like scenes. */
 static double layout_information(const seg_inventory *inventory)
 {
     const int classes = inventory->classes;

@@ -14,6 +14,12 @@ enum {
     TILES_PER_HELD_OUT = 5,
 };
 
+const char *const seg_held_out_names[] = {
+    [SEG_VALIDATION_GIVEN] = "given",
+    [SEG_VALIDATION_IMAGES] = "held-out images",
+    [SEG_VALIDATION_TILES] = "held-out tiles",
+};
+
 typedef struct {
     const seg_samples *all;
     size_t *indices; /* into `all` */

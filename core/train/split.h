@@ -6,6 +6,8 @@
 
 typedef enum { SEG_VALIDATION_GIVEN, SEG_VALIDATION_IMAGES, SEG_VALIDATION_TILES } seg_held_out;
 
+extern const char *const seg_held_out_names[];
+
 typedef struct {
     seg_samples training, validation;
     seg_held_out held_out;

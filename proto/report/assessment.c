@@ -100,7 +100,11 @@ seg_status seg_assess_model(seg_context *context, seg_assessment *assessment,
     SEG_TRY(seg_options_copy(context, options, &own));
     SEG_TRY(seg_gather_evidence(context, model, image, &own, own_name, &evidence));
     SEG_TRY(predict(context, model, &evidence, &own, &predicted));
-    SEG_TRY(seg_assess_labels(context, assessment, sample, &predicted));
+    seg_sample shown = *sample;
+    if (model->input.has_ranges) { /* or a hot pixel would turn the rest of a picture black */
+        shown.image = evidence.guide;
+    }
+    SEG_TRY(seg_assess_labels(context, assessment, &shown, &predicted));
     if (!assessment->worst) {
         return SEG_OK;
     }

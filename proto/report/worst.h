@@ -16,8 +16,7 @@ enum {
 
 typedef struct {
     char name[NAME_MAX + 1];
-    double
-        mean_iou; /* over the classes in its truth, so that a stray pixel does not count as one */
+    double mean_iou; /* over the classes in its truth, so that a stray pixel is not one */
     double accuracy;
     int width, height;
     bool has_photo;

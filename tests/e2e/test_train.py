@@ -1,6 +1,9 @@
 """seg train and seg info, on folders as people have them."""
 
+import base64
+import io
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -15,6 +18,7 @@ from tests.support.programs import ROOT, seg_command
 from tests.support.scenes import CLASSES, make_scene, write_scenes
 
 QUICK = ("--unary", "textonboost", "--steps", 60)
+TWELVE_BIT_MODEL = ROOT / "tests" / "fixtures" / "textonboost-2.segm"
 
 
 def folders(scenes):
@@ -116,9 +120,8 @@ def twelve_bits(image):
     return np.uint16(image * 4095)
 
 
-def faint_with_hot_pixels(image):
-    image = np.uint16(image * 100)
-    image[::19, ::17] = 65535
+def with_hot_pixels(image, value):
+    image[::19, ::17] = value
     return image
 
 
@@ -130,7 +133,7 @@ def with_no_data(image):
 @pytest.mark.parametrize(
     ("convert", "bands", "unary"),
     [
-        (faint_with_hot_pixels, 1, "net"),
+        (lambda image: with_hot_pixels(np.uint16(image * 100), 65535), 1, "net"),
         (twelve_bits, 13, "textonboost"),
         (with_no_data, 2, "textonboost"),
         (lambda image: np.float32(image * 1e-9), 1, "textonboost"),
@@ -146,8 +149,14 @@ def test_measurements_of_mixed_sizes_keep_their_scale(seg, tmp_path, convert, ba
 
 @pytest.mark.parametrize("convert", [twelve_bits, lambda image: np.uint8(image * 255), np.float32])
 def test_a_released_model_of_twelve_bits_takes_any_type(seg, tmp_path, convert):
-    model = ROOT / "tests" / "fixtures" / "textonboost-2.segm"
-    assert spot_score(seg, model, write_spots(tmp_path, convert)) > 80
+    assert spot_score(seg, TWELVE_BIT_MODEL, write_spots(tmp_path, convert)) > 80
+
+
+def test_markers_do_not_hide_the_pictures_in_a_report(seg, tmp_path):
+    data = write_spots(tmp_path, lambda image: twelve_bits(with_hot_pixels(image, 16)))
+    seg("eval", "--model", TWELVE_BIT_MODEL, *data, "--report", tmp_path / "report.html")
+    photo = re.search(r"image/webp;base64,([\w+/=]+)", (tmp_path / "report.html").read_text())[1]
+    assert np.array(Image.open(io.BytesIO(base64.b64decode(photo))))[8:].std() > 20
 
 
 def test_fine_tuning_takes_other_classes_and_values(seg, model, tmp_path):
