@@ -80,11 +80,12 @@ async function refresh() {
   result = fresh;
   byId("error").textContent = error?.message ?? "";
   byId("token").ariaInvalid = String(Boolean(error?.wantsToken));
-  if (error?.wantsToken) byId("token").focus();
   byId("status").textContent = result ? `segd took ${milliseconds(timeTaken(response))}` : "";
   showCommand(request ? curlCommand(request, Boolean(token)) : "");
   offer(byId("scribbles"), request?.parts.scribbles);
   present();
+  if (error?.wantsToken) byId("token").focus();
+  else if (error) byId("error").scrollIntoView({ block: "nearest" });
   document.body.ariaBusy = "false";
 }
 

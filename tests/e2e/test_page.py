@@ -354,3 +354,7 @@ def test_every_view_fits_a_phone_and_a_finger_paints(visit, photo):
     page.get_by_label("Smoothing kernel's reach").tap()
     expect(page.locator("#curl")).to_contain_text("gaussian_sxy=")
     expect(page.locator("canvas")).to_be_in_viewport(ratio=1)
+
+    page.locator("#refine [name=other]").fill("nonsense=1")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
