@@ -112,6 +112,17 @@ void seg_seed_candidates(const seg_candidates *candidates, int alpha)
     }
 }
 
+void seg_admit_all_candidates(const seg_candidates *candidates, int alpha)
+{
+    const seg_solving *run = candidates->run;
+    for (int32_t node = 0; node < (int32_t)run->energy->graph.node_count; node++) {
+        if (could_join(candidates, node, alpha) &&
+            seg_certain_loss(run, candidates->move, node, alpha) <= 0) {
+            seg_move_add(candidates->move, node, run->best.labels[node], alpha);
+        }
+    }
+}
+
 static double weigh_rim(const seg_candidates *candidates, int32_t node, int alpha)
 {
     const seg_energy *energy = candidates->run->energy;

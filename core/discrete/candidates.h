@@ -22,6 +22,9 @@ seg_status seg_candidates_create(const seg_solving *run, seg_move *move, size_t 
 /* Adds to the move the nodes without which no expansion of `alpha` gains. */
 void seg_seed_candidates(const seg_candidates *candidates, int alpha);
 
+/* Adds every node that is not certain to lose, so that one cut, with no waivers, will do. */
+void seg_admit_all_candidates(const seg_candidates *candidates, int alpha);
+
 /* Takes the rims off the move's energy. The first `known` choices were there in the last round. */
 void seg_waive_rims(const seg_candidates *candidates, int alpha, size_t known, seg_binary *binary);
 

@@ -8,7 +8,7 @@
  * - Unless the caller counts the cycles, a few iterations of TRW-S give the first labels. The moves
  *   then end sooner and lower, most of all on a semi-metric, where they stall.
  * - Only the nodes in doubt are cut, on a small graph of their own (candidates.c). If they are
- *   many, a grid is cut whole, in its implicit layout.
+ *   many, all are cut at once, a grid in its implicit layout.
  * - A grid keeps each label's flow for its next turn (Alahari, Kohli and Torr 2008).
  * A cycle costs a few small cuts, or one whole, for each label. */
 #include <math.h>
@@ -23,6 +23,7 @@ enum {
     MOST_CYCLES = 100,
     WARM_UP_ITERATIONS = 5,
     SPARSE_SHARE = 8, /* a graph of its own pays when under one node in so many has a choice */
+    FEW_NODES = 16,   /* are never many, however small the graph */
     MOST_FLOW_BYTES = 256 * SEG_MEBIBYTE,
 };
 
@@ -136,24 +137,40 @@ static seg_status cut_grid(const seg_solving *run, grid_cutter *cutter, int alph
     return SEG_OK;
 }
 
-/* Leaves the move empty, and `solved` false, if the candidates become too many. */
-static seg_status cut_candidates(const seg_solving *run, expander *work, int alpha, bool *solved)
+static seg_status cut_move(const seg_solving *run, expander *work, int alpha, size_t known,
+                           bool waive)
 {
     const size_t mark = seg_arena_used(run->context->arena);
+    seg_binary binary;
+    seg_cut cut;
+    SEG_TRY(seg_move_energy(run, &work->move, &binary));
+    if (waive) {
+        seg_waive_rims(&work->candidates, alpha, known, &binary);
+    }
+    seg_add_higher_order(&work->higher_order, alpha, &binary);
+    SEG_TRY(seg_cut_binary(run->context, &binary, run->deadline, work->move.picks, &cut));
+    seg_arena_rewind(run->context->arena, mark);
+    return SEG_OK;
+}
+
+/* Leaves the move empty, and `solved` false, if the grid should be cut whole. */
+static seg_status cut_candidates(const seg_solving *run, expander *work, int alpha, bool *solved)
+{
     seg_move *move = &work->move;
     seg_offer_removals(&work->higher_order, alpha);
     seg_seed_candidates(&work->candidates, alpha);
+    if (!cuts_whole_grid(run->energy) &&
+        move->count > SEG_MAX(run->energy->graph.node_count / SPARSE_SHARE, FEW_NODES)) {
+        /* Several cuts of so many would cost more than one of all. */
+        seg_admit_all_candidates(&work->candidates, alpha);
+        *solved = true;
+        return cut_move(run, work, alpha, 0, false);
+    }
     size_t known = 0;
     /* The seeds will at least double. */
     const size_t most = move->count > work->candidates.most / 2 ? 0 : work->candidates.most;
     for (int round = 0; move->count > known && move->count < most; round++) {
-        seg_binary binary;
-        seg_cut cut;
-        SEG_TRY(seg_move_energy(run, move, &binary));
-        seg_waive_rims(&work->candidates, alpha, known, &binary);
-        seg_add_higher_order(&work->higher_order, alpha, &binary);
-        SEG_TRY(seg_cut_binary(run->context, &binary, run->deadline, move->picks, &cut));
-        seg_arena_rewind(run->context->arena, mark);
+        SEG_TRY(cut_move(run, work, alpha, known, true));
         known = move->count;
         if (seg_now() < run->deadline) {
             seg_widen_candidates(&work->candidates, alpha, exp2f((float)round));

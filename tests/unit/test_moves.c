@@ -51,7 +51,8 @@ START_TEST(moves_end_where_no_move_of_their_kind_gains)
 }
 END_TEST
 
-/* A few sure nodes must carry their label across many that mildly prefer the other. */
+/* Sure nodes, few or many, must carry their label across those that mildly prefer the other. Odd
+ * seeds add a label cost too small to matter, so that the grid is cut as any graph is. */
 START_TEST(expansion_reaches_far_beyond_the_nodes_that_gain)
 {
     enum { NODES = 1200 };
@@ -60,13 +61,14 @@ START_TEST(expansion_reaches_far_beyond_the_nodes_that_gain)
         seg_random random = {seed};
         float *costs = test_allocate(NODES, 2 * sizeof *costs);
         for (size_t node = 0; node < NODES; node++) {
-            costs[2 * node] = seg_random_below(&random, 100) ? 0 : 20;
+            costs[2 * node] = seg_random_below(&random, seed % 4 < 2 ? 100 : 5) ? 0 : 20;
             costs[2 * node + 1] = (float)seg_random_uniform(&random, 0, 0.2 + seed * 0.02);
         }
         energy.costs = costs;
         const uint16_t *zeros = test_allocate(NODES, sizeof *zeros);
-        ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_EXPANSION, zeros).energy,
-                                tiny_solve(&energy, SEG_SOLVER_MAXFLOW, NULL).energy,
+        const double minimum = tiny_solve(&energy, SEG_SOLVER_MAXFLOW, NULL).energy;
+        energy.label_cost = seed % 2 ? 1e-9F : 0;
+        ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_EXPANSION, zeros).energy, minimum,
                                 TINY_TOLERANCE);
     }
 }
