@@ -3,12 +3,16 @@
 #include <string.h>
 
 #include "clients/cli/report_flag.h"
+#include "core/base/numbers.h"
 #include "core/segment/segment_options.h"
 #include "proto/blame.h"
 #include "proto/files/batch.h"
 #include "proto/files/file.h"
 #include "proto/model/model_file.h"
 #include "proto/report/report.h"
+
+/* Tuning takes as many samples as it can afford, and runs on each far more often. */
+enum { REPORTED_PER_TUNED = 3 };
 
 seg_status seg_choose_training_report(seg_context *context, const seg_invocation *invocation,
                                       const char *beside, const char **path)
@@ -28,6 +32,7 @@ seg_status seg_choose_training_report(seg_context *context, const seg_invocation
 typedef struct {
     const seg_model *model;
     const seg_samples *samples;
+    size_t count; /* of those, evenly spread */
     seg_assessment assessment;
 } validation_pass;
 
@@ -36,7 +41,8 @@ static seg_status assess_sample(seg_context *context, void *data, size_t index)
     validation_pass *pass = data;
     seg_sample sample;
     seg_options options;
-    SEG_TRY(pass->samples->load(context, pass->samples->data, index, &sample));
+    SEG_TRY(pass->samples->load(context, pass->samples->data,
+                                index * pass->samples->count / pass->count, &sample));
     SEG_TRY(seg_options_create(context, seg_segment_options, &options));
     return seg_blame(
         context, sample.name,
@@ -50,10 +56,10 @@ seg_status seg_write_training_report(seg_context *context, const seg_invocation 
     /* Only now that the model is there can another spelling of its path be known for one. */
     SEG_TRY(seg_check_report_path(context, invocation, path));
     validation_pass pass = {.model = model, .samples = &record->split.validation};
+    pass.count = SEG_MIN(pass.samples->count, REPORTED_PER_TUNED * record->scores.sample_count);
     SEG_TRY(
         seg_assessment_create(context, model->classes, model->class_count, true, &pass.assessment));
-    seg_batch batch = {"reporting", invocation->progress, assess_sample,
-                       &pass,       pass.samples->count,  NULL};
+    seg_batch batch = {"reporting", invocation->progress, assess_sample, &pass, pass.count, NULL};
     SEG_TRY(seg_run_batch(context, &batch));
     const seg_report_page report = {
         .title = seg_format(context, "Training of %s",

@@ -17,6 +17,7 @@ enum {
     CHECKPOINTS = 20,
     LEAST_INTERVAL = 25, /* steps between validations, or between checkpoints */
     MOST_VALIDATION_SAMPLES = 48,
+    VALIDATION_PIXELS = 10 * 1000 * 1000,
     DETAIL_SIZE = 64,
 };
 
@@ -66,7 +67,10 @@ static seg_status validate(seg_context *context, const seg_trainer *trainer, flo
     if (!samples || samples->count == 0) {
         return SEG_OK;
     }
-    validation job = {samples, .count = SEG_MIN(samples->count, MOST_VALIDATION_SAMPLES)};
+    const size_t affordable =
+        SEG_DIVIDE_UP(VALIDATION_PIXELS * trainer->survey.count, trainer->survey.pixels);
+    const size_t most = SEG_MIN(affordable, MOST_VALIDATION_SAMPLES);
+    validation job = {samples, .count = SEG_MIN(samples->count, most)};
     seg_tensors tensors = {0};
     SEG_TRY(seg_network_write(context, &trainer->network, &tensors));
     SEG_TRY(seg_net_open(context, &tensors, &job.net));

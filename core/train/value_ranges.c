@@ -28,7 +28,7 @@ static void choose_steps(const seg_labels *labels, size_t quota, size_t steps[UI
         present += areas[labels->classes[pixel]]++ == 0;
     }
     for (int label = 0; label <= UINT8_MAX; label++) {
-        steps[label] = SEG_DIVIDE_UP(areas[label] * present, quota);
+        steps[label] = SEG_DIVIDE_UP(areas[label] * SEG_MIN(present, quota), quota);
     }
 }
 

@@ -160,6 +160,32 @@ START_TEST(markers_are_brought_near_but_a_rare_class_is_not)
 }
 END_TEST
 
+/* One pixel of each class. */
+static seg_status draw_classes(seg_context *own, void *data, size_t index, seg_sample *sample)
+{
+    (void)data;
+    uint16_t *values = seg_allocate(own, WIDTH, sizeof *values);
+    uint8_t *labels = seg_allocate(own, WIDTH, 1);
+    for (int pixel = 0; pixel < WIDTH; pixel++) {
+        values[pixel] = 100 + index;
+        labels[pixel] = pixel;
+    }
+    *sample = (seg_sample){"drawn", {values, SEG_UINT16, WIDTH, 1, 1}, {labels, WIDTH, 1}};
+    return SEG_OK;
+}
+
+START_TEST(ranges_are_found_among_many_images_of_many_classes)
+{
+    const seg_samples samples = {3000, draw_classes, NULL};
+    seg_inventory inventory;
+    seg_input input;
+    assert_ok(seg_take_inventory(context, &samples, WIDTH, NULL, &inventory));
+    assert_ok(seg_choose_input(context, &inventory, SEG_SCALE_KEEP, 0, &input));
+    ck_assert_float_eq(input.ranges[0].black, 100);
+    ck_assert_float_eq(input.ranges[0].white, 3099);
+}
+END_TEST
+
 static seg_status count_and_draw(seg_context *own, void *loads, size_t index, seg_sample *sample)
 {
     ++*(int *)loads;
@@ -194,6 +220,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_few_images_share_out_their_pixels);
     tcase_add_loop_test(tests, a_class_in_three_images_is_validated, 0, 9);
     tcase_add_test(tests, images_without_labels_are_left_out);
+    tcase_add_test(tests, ranges_are_found_among_many_images_of_many_classes);
     tcase_add_test(tests, markers_are_brought_near_but_a_rare_class_is_not);
     tcase_add_loop_test(tests, samples_past_the_memory_budget_come_from_disk_or_are_loaded_again, 0,
                         2);
