@@ -10,11 +10,6 @@ enum { MOST_KEPT = 1024 * SEG_MEBIBYTE, WORKERS_PER_INTAKE_THREAD = 4 };
 /* For code that is not yet paged in, stacks, and what libraries take from malloc. */
 enum { FIXED_OVERHEAD = 12 * SEG_MEBIBYTE, WORKER_OVERHEAD = 2 * SEG_MEBIBYTE };
 
-static void destroy_arena(void *arena)
-{
-    seg_arena_destroy(arena);
-}
-
 static void destroy_pool(void *pool)
 {
     seg_pool_destroy(pool);
@@ -50,8 +45,7 @@ static seg_status divide_memory(seg_context *context, seg_server *server)
         return SEG_NO_MEMORY;
     }
     for (size_t worker = 0; worker < workers; worker++) {
-        server->arenas[worker] = seg_arena_create(arena_keep);
-        SEG_TRY(seg_adopt(context, server->arenas[worker], destroy_arena));
+        SEG_TRY(seg_make_arena(context, arena_keep, &server->arenas[worker]));
     }
     return SEG_OK;
 }

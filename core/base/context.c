@@ -70,6 +70,17 @@ seg_status seg_adopt(seg_context *context, void *object, void (*release)(void *)
     return seg_fail(context, SEG_NO_MEMORY, "out of memory");
 }
 
+static void destroy_arena(void *arena)
+{
+    seg_arena_destroy(arena);
+}
+
+seg_status seg_make_arena(seg_context *context, size_t keep, seg_arena **arena)
+{
+    *arena = seg_arena_create(keep);
+    return seg_adopt(context, *arena, destroy_arena);
+}
+
 seg_status seg_check_cancel(seg_context *context)
 {
     if (context->cancel && atomic_load_explicit(context->cancel, memory_order_relaxed)) {

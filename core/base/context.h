@@ -65,6 +65,9 @@ __attribute__((format(printf, 2, 3))) char *seg_format(seg_context *context, con
  * A NULL `object` counts as a failed allocation. On failure the object is released at once. */
 seg_status seg_adopt(seg_context *context, void *object, void (*release)(void *));
 
+/* Another arena, as of seg_arena_create, which the context's own has adopted. */
+seg_status seg_make_arena(seg_context *context, size_t keep, seg_arena **arena);
+
 /* SEG_CANCELLED once the cancel flag is up. Long serial loops poll it. */
 seg_status seg_check_cancel(seg_context *context);
 

@@ -35,11 +35,6 @@ static void run_operation(void *data, size_t index, int slot)
     }
 }
 
-static void destroy_arena(void *arena)
-{
-    seg_arena_destroy(arena);
-}
-
 static seg_status run_batch(seg_context *context, size_t count, batch_state *batch)
 {
     const int slot_count = seg_pool_slots(context->pool);
@@ -48,8 +43,8 @@ static seg_status run_batch(seg_context *context, size_t count, batch_state *bat
         return SEG_NO_MEMORY;
     }
     for (int slot = 0; slot < slot_count; slot++) {
-        seg_arena *arena = seg_arena_create(SEG_ARENA_DEFAULT_KEEP);
-        SEG_TRY(seg_adopt(context, arena, destroy_arena));
+        seg_arena *arena;
+        SEG_TRY(seg_make_arena(context, SEG_ARENA_DEFAULT_KEEP, &arena));
         seg_arena_set_limit(arena,
                             seg_arena_limit(context->arena) - seg_arena_used(context->arena));
         batch->slots[slot].context =

@@ -2,7 +2,6 @@
 #ifndef SEG_BASE_RANDOM_H
 #define SEG_BASE_RANDOM_H
 
-#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -34,12 +33,6 @@ static inline size_t seg_random_below(seg_random *random, size_t bound)
 static inline double seg_random_uniform(seg_random *random, double low, double high)
 {
     return low + (high - low) * (double)(seg_random_bits(random) >> 11) * 0x1p-53;
-}
-
-static inline double seg_random_normal(seg_random *random)
-{
-    const double radius = sqrt(-2 * log(1 - seg_random_uniform(random, 0, 1)));
-    return radius * cos(seg_random_uniform(random, 0, 2 * M_PI));
 }
 
 #endif

@@ -58,11 +58,6 @@ static int crop_side(int image_side)
     return SEG_MIN(SEG_ROUND_UP(image_side, SEG_COARSEST_STRIDE), SEG_MAX_CROP_SIDE);
 }
 
-static void destroy_arena(void *arena)
-{
-    seg_arena_destroy(arena);
-}
-
 /* Slots keep their arenas from step to step, where seg_parallel_each would map them anew. */
 static seg_status start_slots(seg_context *context, seg_trainer *trainer)
 {
@@ -72,8 +67,8 @@ static seg_status start_slots(seg_context *context, seg_trainer *trainer)
         return SEG_NO_MEMORY;
     }
     for (int slot = 0; slot < count; slot++) {
-        seg_arena *arena = seg_arena_create(SEG_ARENA_DEFAULT_KEEP);
-        SEG_TRY(seg_adopt(context, arena, destroy_arena));
+        seg_arena *arena;
+        SEG_TRY(seg_make_arena(context, SEG_ARENA_DEFAULT_KEEP, &arena));
         trainer->slots[slot].context = (seg_context){.arena = arena, .cancel = context->cancel};
     }
     return SEG_OK;

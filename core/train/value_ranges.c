@@ -4,7 +4,6 @@
 #include "core/train/value_ranges.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/base/numbers.h"
 #include "core/base/parallel.h"
@@ -62,15 +61,9 @@ static seg_status pool_sample(seg_context *context, void *data, size_t index)
     return SEG_OK;
 }
 
-static int compare_floats(const void *first, const void *second)
-{
-    const float a = *(const float *)first, b = *(const float *)second;
-    return (a > b) - (a < b);
-}
-
 static seg_range range_without_markers(float *values, size_t count)
 {
-    qsort(values, count, sizeof *values, compare_floats);
+    seg_sort_floats(values, count);
     size_t last = 0;
     for (size_t index = 1; index < count && isfinite(values[index]); index++) {
         if (values[index] != values[last]) {

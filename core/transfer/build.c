@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/numbers.h"
 #include "core/base/parallel.h"
 #include "core/image/resize.h"
 #include "core/transfer/index.h"
@@ -151,15 +152,9 @@ static seg_status list_members(seg_context *context, const builder *build,
     return SEG_OK;
 }
 
-static int compare_floats(const void *first, const void *second)
-{
-    const float a = *(const float *)first, b = *(const float *)second;
-    return (a > b) - (a < b);
-}
-
 static float quantile(float *values, size_t count, float share)
 {
-    qsort(values, count, sizeof *values, compare_floats);
+    seg_sort_floats(values, count);
     return values[(size_t)(share * (float)count)];
 }
 

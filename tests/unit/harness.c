@@ -1,5 +1,6 @@
 #include "tests/unit/harness.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { TIMEOUT_SECONDS = 300 };
@@ -51,4 +52,10 @@ int main(int argc, char **argv)
     const int failures = srunner_ntests_failed(runner);
     srunner_free(runner);
     return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+double random_normal(seg_random *random)
+{
+    const double radius = sqrt(-2 * log(1 - seg_random_uniform(random, 0, 1)));
+    return radius * cos(seg_random_uniform(random, 0, 2 * M_PI));
 }

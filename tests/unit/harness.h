@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/base/context.h"
+#include "core/base/random.h"
 
 /* Fresh for each test, with no pool. */
 extern seg_context *context;
@@ -29,5 +30,7 @@ void *test_allocate(size_t count, size_t size);
         ck_assert_int_eq((call), (status));                                                        \
         ck_assert_msg(strstr(context->error, (words)), "the error was: %s", context->error);       \
     } while (0)
+
+double random_normal(seg_random *random);
 
 #endif

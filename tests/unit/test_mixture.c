@@ -43,7 +43,7 @@ static seg_points random_points(size_t count, int dimensions, uint64_t seed)
         groups[point] = seg_random_below(&random, 3);
         for (int axis = 0; axis < dimensions; axis++) {
             values[point * dimensions + axis] =
-                (float)(seg_random_normal(&random) +
+                (float)(random_normal(&random) +
                         3.0 * (double)seg_random_below(&random, 1 + groups[point]));
         }
     }
@@ -81,9 +81,9 @@ START_TEST(planted_parameters_are_recovered)
         const double *weight = weights[groups[point] = point % 2];
         const double draw = seg_random_uniform(&random, 0, 1);
         const int source = (draw > weight[0]) + (draw > weight[0] + weight[1]);
-        const double along = seg_random_normal(&random);
+        const double along = random_normal(&random);
         values[point][0] = means[source][0] + along;
-        values[point][1] = means[source][1] + shears[source] * along + seg_random_normal(&random);
+        values[point][1] = means[source][1] + shears[source] * along + random_normal(&random);
     }
     const seg_points points = {values[0], groups, COUNT};
     seg_gaussians fit = {.components = COMPONENTS, .dimensions = 2, .groups = 2, .noise = 1e-4F};

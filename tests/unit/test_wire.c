@@ -48,7 +48,7 @@ START_TEST(decimals_are_read_as_strtod_reads_them)
     char text[TEXT_SIZE] = "";
     bool alike = true;
     for (int trial = 0; alike && trial < TRIALS; trial++) {
-        const double number = seg_random_normal(&random) * pow(10, 15 * seg_random_normal(&random));
+        const double number = random_normal(&random) * pow(10, 15 * random_normal(&random));
         snprintf(text, sizeof text, trial % 2 ? "%.*g" : "%.*f", trial % 23, number);
         alike = parses_as_strtod(text);
     }
