@@ -20,8 +20,9 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -pthread -fvisibility=hidden -ffp-contrac
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(WERROR),-Werror) $(SANITIZER) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
-LIBRARIES := -ljansson -lpng -ljpeg -lwebp -lwebpdemux -ltiff -lexif -lisal -ldnnl -l:libgomp.so.1 -lm
-SERVER_LIBRARIES := -lmicrohttpd -lgnutls
+LIBRARIES := -ljansson -lpng -ljpeg -lwebp -lwebpdemux -lexif -lisal -lm
+# seg loads the last two when it needs them (core/base/late.h). The daemon has them from its start.
+SERVER_LIBRARIES := -lmicrohttpd -lgnutls -Wl,--push-state,--no-as-needed -ltiff -ldnnl -Wl,--pop-state
 
 # Each *_kernels.c is compiled again for every instruction set: see core/simd/dispatch.h.
 # The compiler may not be installed yet.

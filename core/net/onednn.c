@@ -1,22 +1,16 @@
 #include "core/net/onednn.h"
 
-#include <dnnl.h>
-#include <dnnl_debug.h>
 #include <pthread.h>
 
 #include "core/base/numbers.h"
+#include "core/net/late_onednn.h"
 #include "core/simd/dispatch.h"
-
-/* From OpenMP, whose header not every compiler has. oneDNN's sums change with its thread count. */
-void omp_set_num_threads(int threads);
 
 #if DNNL_VERSION_MAJOR >= 3
 #define LAYOUT(described) (described)
 #else
 #define LAYOUT(described) (&(described))
 #define const_dnnl_memory_desc_t const dnnl_memory_desc_t *
-#define dnnl_memory_desc_create_with_tag dnnl_memory_desc_init_by_tag
-#define dnnl_memory_desc_destroy(described) ((void)0)
 #endif
 
 struct seg_convolution {
@@ -113,6 +107,7 @@ static dnnl_status_t choose_implementation(seg_convolution *self,
 static dnnl_status_t build(seg_convolution *self, const seg_convolution_shape *shape)
 {
     omp_set_num_threads(1);
+    dnnl_set_jit_profiling_flags(DNNL_JIT_PROFILE_NONE); /* or it searches the disk for VTune */
     DNNL_TRY(dnnl_engine_create(&self->engine, dnnl_cpu, 0));
     DNNL_TRY(dnnl_primitive_attr_create(&self->attributes));
     DNNL_TRY(dnnl_primitive_attr_set_scratchpad_mode(self->attributes, dnnl_scratchpad_mode_user));
