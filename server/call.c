@@ -128,6 +128,22 @@ static void interrupt(void *data, seg_interruption why)
     }
 }
 
+/* The buffer counts towards the grant, as it would in the arena. */
+static void *take_answer_buffer(seg_context *context, void *owner, size_t bytes)
+{
+    seg_call *call = owner;
+    const size_t limit = seg_arena_limit(context->arena);
+    if (seg_arena_used(context->arena) + seg_buffer_capacity(bytes) > limit) {
+        return seg_allocate(context, bytes, 1);
+    }
+    seg_arena_set_limit(context->arena, limit - seg_buffer_capacity(bytes));
+    call->answer = seg_buffers_take(&call->exchange->server->buffers, bytes);
+    if (!call->answer.data) {
+        seg_set_error(context, "out of memory for the answer");
+    }
+    return call->answer.data;
+}
+
 static seg_status compute(seg_context *context, seg_call *call, seg_answer *answer)
 {
     const seg_job *job = call->exchange->job;
@@ -137,6 +153,7 @@ static seg_status compute(seg_context *context, seg_call *call, seg_answer *answ
     }
     seg_response response = {0};
     seg_request request = call->request; /* a job adds to its options, and may run again */
+    request.room = (seg_body_room){take_answer_buffer, call};
     SEG_TRY(seg_options_copy(context, &call->request.options, &request.options));
     SEG_TRY(job->run(context, &request, &response));
     *answer = (seg_answer){response.content_type, {{.bytes = response.body}}, .count = 1};
@@ -157,6 +174,7 @@ static seg_status compute_within_grant(seg_context *context, seg_call *call, seg
                                     : seg_fail(&exchange->context, status, "%s", context->error);
         }
         seg_arena_rewind(context->arena, 0);
+        seg_buffers_give_back(&exchange->server->buffers, &call->answer);
         const size_t work = seg_work_grant(admission, ticket->held, 2 * ticket->work);
         const seg_verdict verdict = work > ticket->work
                                         ? seg_admit_work(admission, ticket, ticket->held, work)
@@ -165,7 +183,8 @@ static seg_status compute_within_grant(seg_context *context, seg_call *call, seg
     }
 }
 
-/* The answer leaves the worker's arena, so that a slow reader keeps no more than that. */
+/* The answer leaves the worker's arena, unless the job wrote it in the buffer, so that a slow
+ * reader keeps no more than that. */
 static seg_status keep_answer(seg_call *call, const seg_answer *answer)
 {
     seg_exchange *exchange = call->exchange;
@@ -175,6 +194,9 @@ static seg_status keep_answer(seg_call *call, const seg_answer *answer)
     seg_upload_drop(&call->upload);
     SEG_TRY(seg_check_verdict(
         exchange, seg_admit_answer(&server->admission, &call->upload.ticket, held), held));
+    if (call->answer.data) {
+        return seg_reply_with(exchange, answer->content_type, answer->pieces[0].bytes);
+    }
     call->answer = seg_buffers_take(&server->buffers, bound);
     if (!call->answer.data) {
         return seg_fail(&exchange->context, SEG_NO_MEMORY, "out of memory for the answer");

@@ -14,7 +14,6 @@ enum {
     MAGIC_SIZE = sizeof MAGIC - 1,
     LENGTH_START = MAGIC_SIZE + 2,
     LONGEST_HEADER = 10000, /* NumPy's own limit */
-    WRITTEN_HEADER_SIZE = 3 * SEG_ALIGNMENT,
     LAST_VERSION = 3,
 };
 
@@ -178,40 +177,33 @@ seg_status seg_decode_npy(seg_context *context, seg_bytes file, seg_array *array
     return SEG_OK;
 }
 
-void *seg_allocate_for_npy(seg_context *context, size_t count, seg_type type)
-{
-    const size_t size = seg_type_size(type);
-    char *file = seg_allocate(context, WRITTEN_HEADER_SIZE / size + count, size);
-    return file ? file + WRITTEN_HEADER_SIZE : NULL;
-}
-
 seg_bytes seg_frame_npy(const seg_array *array)
 {
     const size_t element_size = seg_type_size(array->type);
-    char *bytes = (char *)array->data - WRITTEN_HEADER_SIZE;
-    const int length = WRITTEN_HEADER_SIZE - LENGTH_START - sizeof(uint16_t);
-    int at = snprintf(bytes, WRITTEN_HEADER_SIZE,
+    char *bytes = (char *)array->data - SEG_NPY_HEADER_SIZE;
+    const int length = SEG_NPY_HEADER_SIZE - LENGTH_START - sizeof(uint16_t);
+    int at = snprintf(bytes, SEG_NPY_HEADER_SIZE,
                       "%s%c%c%c%c{'descr': '%c%s', 'fortran_order': False, 'shape': (", MAGIC, 1, 0,
                       length, 0, element_size == 1 ? '|' : '<', type_codes[array->type]);
     for (int axis = 0; axis < array->rank; axis++) {
-        at += snprintf(bytes + at, WRITTEN_HEADER_SIZE - at, "%zu, ", array->shape[axis]);
+        at += snprintf(bytes + at, SEG_NPY_HEADER_SIZE - at, "%zu, ", array->shape[axis]);
     }
-    at += snprintf(bytes + at, WRITTEN_HEADER_SIZE - at, ")}");
-    memset(bytes + at, ' ', WRITTEN_HEADER_SIZE - at);
-    bytes[WRITTEN_HEADER_SIZE - 1] = '\n';
+    at += snprintf(bytes + at, SEG_NPY_HEADER_SIZE - at, ")}");
+    memset(bytes + at, ' ', SEG_NPY_HEADER_SIZE - at);
+    bytes[SEG_NPY_HEADER_SIZE - 1] = '\n';
     return (seg_bytes){(uint8_t *)bytes,
-                       WRITTEN_HEADER_SIZE + seg_array_count(array) * element_size};
+                       SEG_NPY_HEADER_SIZE + seg_array_count(array) * element_size};
 }
 
 seg_status seg_encode_npy(seg_context *context, const seg_array *array, seg_bytes *file)
 {
-    const size_t count = seg_array_count(array);
-    void *elements = seg_allocate_for_npy(context, count, array->type);
-    if (!elements) {
+    const size_t size = seg_array_count(array) * seg_type_size(array->type);
+    char *bytes = seg_allocate(context, SEG_NPY_HEADER_SIZE + size, 1);
+    if (!bytes) {
         return SEG_NO_MEMORY;
     }
     seg_array copy = *array;
-    copy.data = memcpy(elements, array->data, count * seg_type_size(array->type));
+    copy.data = memcpy(bytes + SEG_NPY_HEADER_SIZE, array->data, size);
     *file = seg_frame_npy(&copy);
     return SEG_OK;
 }

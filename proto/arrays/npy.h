@@ -16,8 +16,8 @@ seg_status seg_decode_npy(seg_context *context, seg_bytes file, seg_array *array
 /* `array` is row-major. */
 seg_status seg_encode_npy(seg_context *context, const seg_array *array, seg_bytes *file);
 
-/* The same without a copy: the elements go in memory with room before it for the header. */
-void *seg_allocate_for_npy(seg_context *context, size_t count, seg_type type);
+/* The same without a copy, for elements that have room for the header before them. */
+enum { SEG_NPY_HEADER_SIZE = 3 * SEG_ALIGNMENT };
 seg_bytes seg_frame_npy(const seg_array *array);
 
 #endif

@@ -21,15 +21,23 @@ typedef struct {
     size_t max_pixels; /* checked against a header before anything is allocated */
 } seg_limits;
 
+/* The caller's memory for a bulky body, which then need not be copied out of the arena. `take` is
+ * as seg_allocate, and a run calls it once at most. */
+typedef struct {
+    void *(*take)(seg_context *context, void *owner, size_t bytes);
+    void *owner;
+} seg_body_room;
+
 typedef struct {
     seg_part parts[SEG_MAX_PARTS]; /* in the order of the job's `parts` */
     seg_options options;           /* of the job's table; the job adds the values it computes */
     const seg_model *model;        /* for a job that needs one */
     seg_classes classes;           /* of a mask, where the caller knows them */
     seg_limits limits;
+    seg_body_room room; /* optional */
 } seg_request;
 
-/* It lives in the context's arena; the timings are in the context. */
+/* It lives in the context's arena, or the request's room; the timings are in the context. */
 typedef struct {
     const char *content_type;
     seg_bytes body;

@@ -103,7 +103,7 @@ static seg_status run(seg_context *context, seg_request *request, seg_response *
     const size_t pixels = (size_t)guide->width * guide->height;
     const int classes = seg_score_classes(&inference.scores);
     seg_crf_result outputs;
-    SEG_TRY(seg_allocate_outputs(context, &request->options, pixels, classes, &outputs));
+    SEG_TRY(seg_allocate_outputs(context, request, pixels, classes, &outputs));
     if (seg_format_needs(&request->options).extra) {
         outputs.score_labels = seg_allocate(context, pixels, 1);
         if (!outputs.score_labels) {

@@ -81,7 +81,7 @@ static seg_status run(seg_context *context, seg_request *request, seg_response *
 
     const seg_model *model = request->model;
     seg_crf_result arrays;
-    SEG_TRY(seg_allocate_outputs(context, &request->options, (size_t)image.width * image.height,
+    SEG_TRY(seg_allocate_outputs(context, request, (size_t)image.width * image.height,
                                  model->class_count, &arrays));
     const bool staged = seg_format_needs(&request->options).extra &&
                         seg_options_integer(&request->options, &stages_option);

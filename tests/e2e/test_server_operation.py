@@ -95,12 +95,14 @@ def test_a_small_budget_serves_what_fits_whatever_its_estimate():
             assert server.post("/v2/models/solve/infer", data=body).status_code == 413
 
 
-def test_noise_may_outgrow_its_estimate():
+@pytest.mark.parametrize("format", ["npy", "probabilities"])
+def test_noise_may_outgrow_its_estimate(format):
     noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
     parts = {"image": as_npy(noise), "probabilities": as_npy(np.full((48, 64, 1), 0.7))}
     with Daemon("--memory", 8000) as server:
-        answer = server.post("/v1/refine?preset=deeplab&iterations=1&format=npy", files=parts)
-        assert from_npy(answer).all()
+        answer = server.post(f"/v1/refine?preset=deeplab&iterations=1&format={format}", files=parts)
+        values = from_npy(answer)
+        assert (values if format == "npy" else values.argmax(-1)).all()
 
 
 def test_deadlines_end_running_and_waiting_work():

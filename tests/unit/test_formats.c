@@ -173,13 +173,13 @@ START_TEST(every_format_fits_its_estimate_even_for_noise)
     enum { CLASSES = 9, SIDE = 700, AREA = SIDE * SIDE };
     const seg_image image = {noise((size_t)AREA * 2, 256), SEG_UINT16, SIDE, SIDE, 1};
     const float *zeros = test_allocate(AREA, sizeof(float));
-    const seg_result result = {
-        .labels = {noise(AREA, CLASSES), SIDE, SIDE},
-        .class_count = CLASSES,
-        .confidence = zeros,
-        .marginals = seg_allocate_for_npy(context, (size_t)AREA * CLASSES, SEG_FLOAT32),
-        .alpha = image.pixels,
-        .image = &image};
+    const char *file = test_allocate(SEG_NPY_HEADER_SIZE + sizeof(float) * AREA * CLASSES, 1);
+    const seg_result result = {.labels = {noise(AREA, CLASSES), SIDE, SIDE},
+                               .class_count = CLASSES,
+                               .confidence = zeros,
+                               .marginals = (const float *)(file + SEG_NPY_HEADER_SIZE),
+                               .alpha = image.pixels,
+                               .image = &image};
     const seg_option *format = _i ? &seg_option_format : &seg_option_cutout_format;
     seg_options options;
     assert_ok(seg_options_create(context, (const seg_option *[]){format, NULL}, &options));
