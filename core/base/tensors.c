@@ -27,20 +27,26 @@ const seg_array *seg_tensors_find(const seg_tensors *tensors, const char *name)
     return NULL;
 }
 
-/* By the exponent's bits, which lie in a float's last two bytes: a model holds millions. */
+/* A word at a time, as a model holds millions: adding one to an exponent carries into the sign
+ * only if all its bits are set. */
 static bool is_finite(const seg_array *array)
 {
-    static const uint16_t exponents[SEG_TYPE_COUNT] = {
-        [SEG_FLOAT16] = 0x7c00, [SEG_FLOAT32] = 0x7f80, [SEG_FLOAT64] = 0x7ff0};
-    const uint16_t exponent = exponents[array->type];
-    const size_t size = seg_type_size(array->type), count = exponent ? seg_array_count(array) : 0;
-    bool finite = true;
-    for (size_t index = 1; index <= count; index++) {
-        uint16_t top;
-        memcpy(&top, (const char *)array->data + index * size - sizeof top, sizeof top);
-        finite &= (top & exponent) != exponent;
+    static const uint64_t all_exponents[SEG_TYPE_COUNT] = {[SEG_FLOAT16] = 0x7c007c007c007c00,
+                                                           [SEG_FLOAT32] = 0x7f8000007f800000,
+                                                           [SEG_FLOAT64] = 0x7ff0000000000000};
+    const uint64_t exponents = all_exponents[array->type], ones = exponents & ~(exponents << 1);
+    const size_t size = exponents ? seg_array_count(array) * seg_type_size(array->type) : 0;
+    uint64_t sums = 0;
+    for (size_t at = 0; at < size; at += sizeof sums) {
+        uint64_t word = 0;
+        if (at + sizeof word <= size) {
+            memcpy(&word, (const char *)array->data + at, sizeof word);
+        } else {
+            memcpy(&word, (const char *)array->data + at, size - at);
+        }
+        sums |= (word & exponents) + ones;
     }
-    return finite;
+    return !(sums & (exponents + ones));
 }
 
 seg_status seg_tensors_require(seg_context *context, const seg_tensors *tensors, const char *name,

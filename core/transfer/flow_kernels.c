@@ -203,4 +203,27 @@ static void improve(const seg_flow_level *level, seg_flow *flows, int count, voi
     }
 }
 
-const seg_flow_kernels SEG_VARIANT(seg_flow_solver) = {SEG_LANES, improve};
+/* The filter overlaps its neighbours', so that a shift of half a coarse cell still matches. */
+static void halve(const uint8_t *fine, seg_cell_grid grid, uint8_t *restrict coarse)
+{
+    enum { TAPS = 4, TOTAL = 64 };
+    static const uint8_t binomial[TAPS] = {1, 3, 3, 1};
+    for (int y = 0; y < grid.height; y += 2) {
+        for (int x = 0; x < grid.width; x += 2) {
+            uint16_t sums[SEG_SIFT_SIZE] = {0};
+#pragma GCC unroll 16
+            for (int tap = 0; tap < TAPS * TAPS; tap++) {
+                const size_t cell = seg_nearest_cell(grid, x + tap % TAPS - 1, y + tap / TAPS - 1);
+                const uint16_t weight = binomial[tap % TAPS] * binomial[tap / TAPS];
+                for (int i = 0; i < SEG_SIFT_SIZE; i++) {
+                    sums[i] += weight * fine[cell * SEG_SIFT_SIZE + i];
+                }
+            }
+            for (int i = 0; i < SEG_SIFT_SIZE; i++) {
+                *coarse++ = (sums[i] + TOTAL / 2) / TOTAL;
+            }
+        }
+    }
+}
+
+const seg_flow_kernels SEG_VARIANT(seg_flow_solver) = {SEG_LANES, improve, halve};

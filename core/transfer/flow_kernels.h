@@ -32,6 +32,8 @@ typedef struct {
     /* Improves the shifts of up to `lanes` flows, and sets their energies. `scratch` has, for each
      * cell, SEG_FLOW_PLANES vectors for each label and two more. */
     void (*improve)(const seg_flow_level *level, seg_flow *flows, int count, void *scratch);
+    /* Makes a pyramid's next level from one of size `grid`. */
+    void (*halve)(const uint8_t *fine, seg_cell_grid grid, uint8_t *coarse);
 } seg_flow_kernels;
 
 SEG_DECLARE_VARIANTS(seg_flow_kernels, seg_flow_solver);

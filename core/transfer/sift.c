@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "core/image/resize.h"
+#include "core/transfer/flow_kernels.h"
 #include "core/transfer/scene.h"
 
 enum {
@@ -125,29 +126,6 @@ seg_status seg_describe_sift(seg_context *context, const seg_image *thumbnail, u
     return SEG_OK;
 }
 
-/* The filter overlaps its neighbours', so that a shift of half a coarse cell still matches. */
-static void halve(const uint8_t *fine, seg_cell_grid grid, uint8_t *restrict coarse)
-{
-    enum { TAPS = 4, TOTAL = 64 };
-    static const uint8_t binomial[TAPS] = {1, 3, 3, 1};
-    for (int y = 0; y < grid.height; y += 2) {
-        for (int x = 0; x < grid.width; x += 2) {
-            uint16_t sums[SEG_SIFT_SIZE] = {0};
-#pragma GCC unroll 16
-            for (int tap = 0; tap < TAPS * TAPS; tap++) {
-                const size_t cell = seg_nearest_cell(grid, x + tap % TAPS - 1, y + tap / TAPS - 1);
-                const uint16_t weight = binomial[tap % TAPS] * binomial[tap / TAPS];
-                for (int i = 0; i < SEG_SIFT_SIZE; i++) {
-                    sums[i] += weight * fine[cell * SEG_SIFT_SIZE + i];
-                }
-            }
-            for (int i = 0; i < SEG_SIFT_SIZE; i++) {
-                *coarse++ = (sums[i] + TOTAL / 2) / TOTAL;
-            }
-        }
-    }
-}
-
 seg_status seg_build_sift_pyramid(seg_context *context, const uint8_t *sift, seg_cell_grid grid,
                                   seg_sift_pyramid *pyramid)
 {
@@ -158,7 +136,8 @@ seg_status seg_build_sift_pyramid(seg_context *context, const uint8_t *sift, seg
         if (!coarse) {
             return SEG_NO_MEMORY;
         }
-        halve(pyramid->levels[level - 1], seg_grid_at(grid, level - 1), coarse);
+        SEG_PICK_VARIANT(seg_flow_solver)
+            ->halve(pyramid->levels[level - 1], seg_grid_at(grid, level - 1), coarse);
         pyramid->levels[level] = coarse;
     }
     return SEG_OK;

@@ -2,6 +2,7 @@
 
 #include "core/base/array.h"
 #include "core/base/parallel.h"
+#include "core/base/tensors.h"
 #include "tests/unit/harness.h"
 
 static void count_release(void *count)
@@ -97,6 +98,33 @@ START_TEST(halves_are_read_exactly)
 }
 END_TEST
 
+START_TEST(a_tensor_is_refused_for_one_value_that_is_not_finite)
+{
+    enum { COUNT = 7 };
+    const struct {
+        seg_type type;
+        uint64_t most_negative, infinite;
+    } kinds[] = {{SEG_FLOAT16, 0xfbff, 0x7c00},
+                 {SEG_FLOAT32, 0xff7fffff, 0xffc00001},
+                 {SEG_FLOAT64, 0xffefffffffffffff, 0x7ff0000000000000}};
+    const seg_type type = kinds[_i].type;
+    const size_t size = seg_type_size(type);
+    size_t shape[] = {COUNT};
+    char *values = test_allocate(COUNT, size);
+    seg_tensors tensors = {0};
+    assert_ok(seg_tensors_add(context, &tensors, "a", seg_array_of(values, type, 1, shape)));
+    for (size_t bad = 0; bad <= COUNT; bad++) {
+        for (size_t at = 0; at < COUNT; at++) {
+            memcpy(values + at * size, at == bad ? &kinds[_i].infinite : &kinds[_i].most_negative,
+                   size);
+        }
+        const void *data = NULL;
+        ck_assert_int_eq(seg_tensors_require(context, &tensors, "a", type, 1, shape, &data),
+                         bad < COUNT ? SEG_INVALID : SEG_OK);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, rewinding_releases_only_what_came_after_the_mark);
@@ -105,4 +133,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_batch_reports_its_first_failure);
     tcase_add_test(tests, a_cancelled_loop_does_no_work);
     tcase_add_test(tests, halves_are_read_exactly);
+    tcase_add_loop_test(tests, a_tensor_is_refused_for_one_value_that_is_not_finite, 0, 3);
 }

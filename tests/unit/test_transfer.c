@@ -101,6 +101,25 @@ static seg_sift_pyramid pyramid_of(seg_sample sample)
     return pyramid;
 }
 
+START_TEST(a_pyramid_is_halved_by_a_binomial_filter)
+{
+    seg_use_isa(_i);
+    const seg_sift_pyramid pyramid = pyramid_of(view_of(1, (warp){0}));
+    const int weights[] = {1, 3, 3, 1}, width = grid.width / 2;
+    for (int at = 0; at < width * grid.height / 2 * SEG_SIFT_SIZE; at++) {
+        const int x = at / SEG_SIFT_SIZE % width, y = at / SEG_SIFT_SIZE / width;
+        double mean = 0;
+        for (int down = 0; down < 4; down++) {
+            for (int across = 0; across < 4; across++) {
+                const size_t cell = seg_nearest_cell(grid, 2 * x + across - 1, 2 * y + down - 1);
+                mean += weights[down] * weights[across] / 64.0 *
+                        pyramid.levels[0][cell * SEG_SIFT_SIZE + at % SEG_SIFT_SIZE];
+            }
+        }
+        ck_assert_int_eq(pyramid.levels[1][at], lround(mean));
+    }
+}
+
 static const warp known = {{3 * CELL, -2 * CELL}, {-CELL, 2 * CELL}};
 
 START_TEST(flow_recovers_a_known_warp)
@@ -290,6 +309,7 @@ START_TEST(damaged_tensors_are_refused)
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_pyramid_is_halved_by_a_binomial_filter, 0, SEG_ISA_COUNT);
     tcase_add_test(tests, flow_recovers_a_known_warp);
     tcase_add_loop_test(tests, flow_is_the_same_on_every_instruction_set, 0, SEG_ISA_COUNT);
     tcase_add_loop_test(tests, gist_hears_a_wave, 0, SEG_ISA_COUNT);
