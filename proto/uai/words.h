@@ -10,9 +10,9 @@ enum { SEG_WORD_SIZE = 400 }; /* enough for any double in fixed notation */
 
 typedef struct {
     seg_context *context;
-    const uint8_t *next, *end;
+    const uint8_t *next, *last_word, *end; /* no space follows `last_word` */
     size_t line;
-    char word[SEG_WORD_SIZE]; /* the last one read, with '?' for what is not ASCII */
+    char word[SEG_WORD_SIZE]; /* from seg_next_word, with '?' for what is not ASCII */
 } seg_words_reader;
 
 seg_words_reader seg_start_words(seg_context *context, seg_bytes text);

@@ -71,6 +71,8 @@ def test_a_model_gets_its_proven_minimum(solve, seed):
         "\ufeff" + CHAIN.replace("\n", "\r\n").replace(" ", "\t"),
         "# 2 variables, à la main\n" + CHAIN.replace("\n", "# 7\n") + "# the end",
         CHAIN.replace("MARKOV", "BAYES").replace("\n", " // 7\r"),
+        CHAIN.strip(),
+        CHAIN.replace("1 3\n", "1e0#9\n+3.//9\n").strip() + "#9",
     ],
 )
 def test_comments_line_endings_and_a_byte_order_mark_change_nothing(solve, text):
@@ -188,6 +190,10 @@ def test_labels_can_be_written_as_files(seg, tmp_path):
         ),
         ({"model": b"MARKOV 3 2 2 2 1 3 0 1 2 8 1 1 1 1 1 1 1 1"}, "pairwise"),
         ({"model": b"MARKOV 400000000 2"}, "room"),
+        ({"model": b"MARKOV 1 2x 1 1 0 2 1 1"}, "'2x'"),
+        ({"model": b"MARKOV 1 2 1 1 0 2 1,5 1"}, "'1,5'"),
+        ({"model": b"MARKOV 1 2 1 1 0 2 -1 1"}, "'-1'"),
+        ({"model": b"MARKOV 1 2 1 1 0 2 1 1e"}, "'1e'"),
         ({"model": CHAIN.encode(), "weight": 2}, "only to costs"),
         ({"model": CHAIN.encode(), "costs": ZEROS}, "both"),
         ({"costs": np.zeros((2, 3))}, "height x width x labels"),
