@@ -15,6 +15,9 @@ enum {
     /* What does not compress is stored, in blocks with a few bytes of header. */
     STORED_GROWTH = 1024,
     STREAM_FRAMING = 64,
+    /* Runs are all that pays in filtered rows: looking further back is slower, for 3 % on a photo,
+     * and makes masks larger. */
+    WINDOW_BITS = 3,
 };
 
 typedef uint8_t byte_lanes __attribute__((vector_size(16)));
@@ -84,6 +87,7 @@ static seg_status deflate_rows(seg_context *context, const seg_image *image, siz
     filter_rows(image->pixels, (size_t)image->width * image->bands, image->height, filtered);
     isal_deflate_stateless_init(stream);
     stream->level = 1;
+    stream->hist_bits = WINDOW_BITS;
     stream->level_buf = scratch;
     stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
     stream->gzip_flag = IGZIP_ZLIB;

@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/specialised.h"
 #include "core/image/color.h"
 #include "proto/classes.h"
 #include "proto/images/png_writer.h"
+
+enum { BLEND_BLOCK = 256 };
 
 /* An 8-bit image of the result's size, a volume's slices one below another. */
 static seg_image picture_of(const seg_result *result, const uint8_t *pixels, int bands)
@@ -42,28 +45,40 @@ seg_status seg_encode_mask(seg_context *context, const seg_result *result, seg_b
     return seg_encode_png(context, &mask, (seg_bytes){palette[0], size}, png);
 }
 
-/* Four bytes at a time, of which the next pixel overwrites the last. */
+/* Each colour is written as four bytes, of which the next pixel overwrites the last. */
+SEG_SPECIALISED void blend_run(const uint32_t *colors, const uint8_t *labels,
+                               const uint8_t *restrict rgb, size_t count, uint8_t *restrict blended)
+{
+    uint8_t painted[3 * BLEND_BLOCK + 1];
+    for (size_t pixel = 0; pixel < count; pixel++) {
+        memcpy(painted + 3 * pixel, &colors[labels[pixel]], sizeof *colors);
+    }
+    for (size_t at = 0; at < 3 * count; at++) {
+        blended[at] = (rgb[at] + painted[at]) / 2;
+    }
+}
+
 static void blend(const seg_result *result, const uint8_t *rgb, uint8_t *blended)
 {
-    const uint32_t low_bits = 0x010101;
     uint32_t colors[UINT8_MAX + 1] = {0};
     for (int class_id = 0; class_id < result->class_count; class_id++) {
         memcpy(&colors[class_id], result->classes[class_id].color, 3);
     }
     const uint8_t *labels = result->labels.classes;
     const size_t pixels = seg_result_pixels(result);
-    for (size_t pixel = 0; pixel < pixels; pixel++, rgb += 3, blended += 3) {
-        const uint32_t own = rgb[0] | rgb[1] << 8 | rgb[2] << 16, color = colors[labels[pixel]];
-        const uint32_t mean = (own & color) + (((own ^ color) & ~low_bits) >> 1);
-        memcpy(blended, &mean, sizeof mean);
+    size_t pixel = 0;
+    /* A fixed count lets the compiler use vectors. */
+    for (; pixel + BLEND_BLOCK <= pixels; pixel += BLEND_BLOCK) {
+        blend_run(colors, labels + pixel, rgb + 3 * pixel, BLEND_BLOCK, blended + 3 * pixel);
     }
+    blend_run(colors, labels + pixel, rgb + 3 * pixel, pixels - pixel, blended + 3 * pixel);
 }
 
 seg_status seg_encode_overlay(seg_context *context, const seg_result *result, seg_bytes *png)
 {
     const uint8_t *rgb = NULL;
     SEG_TRY(show_image(context, result, &rgb));
-    uint8_t *blended = seg_allocate(context, seg_result_pixels(result) + 1, 3);
+    uint8_t *blended = seg_allocate(context, seg_result_pixels(result), 3);
     if (!blended) {
         return SEG_NO_MEMORY;
     }
