@@ -3,6 +3,7 @@
  * position joins at stride 8. A million weights; 5,500 multiply-adds a pixel. */
 #include "core/net/architecture.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/numbers.h"

@@ -3,6 +3,7 @@
  * Yun et al. 2019), which stops the net from recognising whole scenes. */
 #include "core/net/crops.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/numbers.h"

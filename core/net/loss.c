@@ -5,6 +5,8 @@
  * expectation, at a quarter of the cost or less. */
 #include "core/net/loss.h"
 
+#include <math.h>
+
 #include "core/base/numbers.h"
 #include "core/net/loss_kernels.h"
 

@@ -1,6 +1,7 @@
 /* The run around the trainer's steps: the learning curve, validation and checkpoints. */
 #include "core/net/train.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 

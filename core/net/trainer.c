@@ -6,6 +6,7 @@
  * use. */
 #include "core/net/trainer.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/numbers.h"

@@ -7,6 +7,8 @@
  * Cost: one pass over the images, then boosting on a table of bounded size. */
 #include "core/textonboost/textonboost.h"
 
+#include <math.h>
+
 #include "core/base/numbers.h"
 #include "core/base/random.h"
 #include "core/textonboost/boost_kernels.h"
