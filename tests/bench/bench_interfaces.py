@@ -3,7 +3,8 @@
 No interface may add more than 20 % to the computation and its unavoidable decoding, as baselines.py
 and set_jobs.py measure them. Neither time nor peak memory may grow more than 15-fold: the input's
 10, and half as much again for caches and content. An interface and its baseline take turns; a
-row shows the median turn, and growth compares the best times.
+row shows the median turn, and growth compares the best times. The first turn is discarded: in a
+virtual machine, memory that has lain free may take any program fifty times as long to touch.
 
 Each argument is a pattern, such as 'refine.*seg', that picks rows.
 """
@@ -109,6 +110,7 @@ def measure(row, large):
     """The median turn, and the best time."""
     turns = []
     with prepare(row, large) as (baseline, run_once):
+        baseline(run_once())
         seconds = 0
         while len(turns) < MOST_TURNS and seconds < SECONDS[len(turns) >= USUAL_TURNS]:
             run = run_once()
