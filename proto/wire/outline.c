@@ -7,7 +7,8 @@
 #include "proto/json.h"
 
 /* Enough for a full matrix over the most classes, as an option. */
-enum { MOST_BYTES = 4 * SEG_MEBIBYTE, MOST_VALUES = 1 << 17, INDEX_SIZE = 8, SCAN_BLOCK = 64 };
+enum { MOST_BYTES = 4 * SEG_MEBIBYTE, MOST_VALUES = 1 << 17 };
+enum { SHORT_BYTES = 4096, INDEX_SIZE = 8, SCAN_BLOCK = 64 };
 
 static uint8_t *skip_space(uint8_t *cursor, const uint8_t *end)
 {
@@ -90,11 +91,10 @@ static uint8_t *bulky_value(const uint8_t *quote, uint8_t *after, const uint8_t 
 seg_status seg_outline_parse(seg_context *context, seg_span text, const char *const *keys,
                              int depth, seg_outline *outline)
 {
-    uint8_t *rest = seg_allocate(
-        context, SEG_MIN(text.size, MOST_BYTES) + (size_t)SEG_MAX_BULKY_VALUES * INDEX_SIZE, 1);
-    if (!rest) {
-        return SEG_NO_MEMORY;
-    }
+    /* Most outlines are short, and room for the longest would cost each request fresh pages. */
+    uint8_t short_rest[SHORT_BYTES + INDEX_SIZE], *rest = short_rest;
+    const size_t longest =
+        SEG_MIN(text.size, MOST_BYTES) + (size_t)SEG_MAX_BULKY_VALUES * INDEX_SIZE;
     *outline = (seg_outline){0};
     size_t size = 0;
     size_t values = 0;
@@ -111,6 +111,13 @@ seg_status seg_outline_parse(seg_context *context, seg_span text, const char *co
             return seg_fail(context, SEG_TOO_LARGE,
                             "the JSON may have %d parts, and beside them %d values in %d MiB",
                             SEG_MAX_BULKY_VALUES, MOST_VALUES, MOST_BYTES / SEG_MEBIBYTE);
+        }
+        if (rest == short_rest && size + (size_t)(next - cursor) > SHORT_BYTES) {
+            rest = seg_allocate(context, longest, 1);
+            if (!rest) {
+                return SEG_NO_MEMORY;
+            }
+            memcpy(rest, short_rest, size);
         }
         size = (size_t)((uint8_t *)mempcpy(rest + size, cursor, (size_t)(next - cursor)) - rest);
         cursor = value ? skip_value(value, end) : next;

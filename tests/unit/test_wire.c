@@ -9,6 +9,7 @@
 #include "proto/json.h"
 #include "proto/wire/base64.h"
 #include "proto/wire/decimal.h"
+#include "proto/wire/outline.h"
 #include "tests/unit/harness.h"
 
 enum { TRIALS = 20000, TEXT_SIZE = 512 };
@@ -110,9 +111,25 @@ START_TEST(base64_comes_back_at_any_length_and_line_width)
 }
 END_TEST
 
+START_TEST(an_outline_keeps_what_surrounds_its_parts_at_any_length)
+{
+    for (int length = 4060; length < 4110; length++) {
+        char *text = seg_format(context, "{\"a\":\"%*s\",\"part\":[1,2],\"z\":7}", length, "");
+        seg_outline outline;
+        assert_ok(seg_outline_parse(context, (seg_span){(uint8_t *)text, strlen(text)},
+                                    (const char *[]){"part", NULL}, 1, &outline));
+        ck_assert_int_eq(json_string_length(json_object_get(outline.root, "a")), length);
+        ck_assert_int_eq(json_integer_value(json_object_get(outline.root, "z")), 7);
+        const seg_span part = seg_outline_span(&outline, json_object_get(outline.root, "part"));
+        ck_assert_int_eq(part.size, strlen("[1,2]"));
+        ck_assert_mem_eq(part.data, "[1,2]", part.size);
+    }
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, decimals_are_read_as_strtod_reads_them);
+    tcase_add_test(tests, an_outline_keeps_what_surrounds_its_parts_at_any_length);
     tcase_add_test(tests, floats_are_written_so_that_they_read_back);
     tcase_add_loop_test(tests, base64_comes_back_at_any_length_and_line_width, 0, SEG_ISA_COUNT);
 }
