@@ -60,26 +60,32 @@ size_t seg_volume_bytes(const seg_energy *energy)
 }
 
 /* The last axis of a pixel. */
-static void read_pixel(const seg_array *array, size_t y, size_t x, double *values)
+static inline void read_pixel(const seg_array *array, size_t y, size_t x, double *values)
 {
     const ptrdiff_t start = (ptrdiff_t)y * array->strides[0] + (ptrdiff_t)x * array->strides[1];
-    for (ptrdiff_t at = 0; at < (ptrdiff_t)array->shape[2]; at++) {
-        const ptrdiff_t offset = start + at * array->strides[2];
-        values[at] = array->type == SEG_FLOAT32 ? ((const float *)array->data)[offset]
-                                                : seg_element(array->data, array->type, offset);
+    const ptrdiff_t count = (ptrdiff_t)array->shape[2], stride = array->strides[2];
+    if (array->type == SEG_FLOAT32) {
+        for (ptrdiff_t at = 0; at < count; at++) {
+            values[at] = ((const float *)array->data)[start + at * stride];
+        }
+        return;
+    }
+    for (ptrdiff_t at = 0; at < count; at++) {
+        values[at] = seg_element(array->data, array->type, start + at * stride);
     }
 }
 
 static seg_status read_costs(seg_context *context, const seg_array *array, seg_energy *energy,
                              float *costs, bool *has_infinite)
 {
+    const int labels = energy->labels;
     double values[SEG_MAX_LABELS] = {0};
     for (size_t y = 0; y < array->shape[0]; y++) {
         SEG_TRY(seg_check_cancel(context));
-        for (size_t x = 0; x < array->shape[1]; x++, costs += energy->labels) {
+        for (size_t x = 0; x < array->shape[1]; x++, costs += labels) {
             read_pixel(array, y, x, values);
-            double least = INFINITY;
-            for (int label = 0; label < energy->labels; label++) {
+            double least = INFINITY, greatest = -INFINITY;
+            for (int label = 0; label < labels; label++) {
                 if (!(values[label] > -SEG_INFINITE_COST)) {
                     return seg_fail(context, SEG_INVALID,
                                     "costs: found %g at row %zu, column %zu, label %d; a cost is a "
@@ -87,16 +93,17 @@ static seg_status read_costs(seg_context *context, const seg_array *array, seg_e
                                     values[label], y, x, label);
                 }
                 least = SEG_MIN(least, values[label]);
+                greatest = SEG_MAX(greatest, values[label]);
             }
             if (least >= SEG_INFINITE_COST) {
                 return seg_fail(context, SEG_INVALID,
                                 "costs: every label is infinite at row %zu, column %zu", y, x);
             }
             energy->constant += least;
-            for (int label = 0; label < energy->labels; label++) {
+            for (int label = 0; label < labels; label++) {
                 costs[label] = (float)(values[label] - least);
-                *has_infinite |= costs[label] >= SEG_INFINITE_COST;
             }
+            *has_infinite |= (float)(greatest - least) >= SEG_INFINITE_COST;
         }
     }
     return SEG_OK;

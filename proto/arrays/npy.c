@@ -144,17 +144,22 @@ seg_status seg_probe_npy(seg_context *context, seg_bytes file, seg_array *array)
     return SEG_OK;
 }
 
-static void swap_bytes(void *elements, size_t count, size_t size)
+/* `source` need not be aligned. */
+#define COPY_SWAPPED(bits)                                                                         \
+    for (size_t index = 0; index < count; index++) {                                               \
+        uint##bits##_t element;                                                                    \
+        memcpy(&element, source + index * sizeof element, sizeof element);                         \
+        ((uint##bits##_t *)target)[index] = __builtin_bswap##bits(element);                        \
+    }
+
+static void copy_swapped(const uint8_t *source, size_t count, size_t size, void *target)
 {
-    uint16_t *shorts = elements;
-    uint32_t *words = elements;
-    uint64_t *longs = elements;
-    for (size_t index = 0; index < count; index++) {
-        switch (size) {
-        case sizeof *shorts: shorts[index] = __builtin_bswap16(shorts[index]); break;
-        case sizeof *words: words[index] = __builtin_bswap32(words[index]); break;
-        default: longs[index] = __builtin_bswap64(longs[index]);
-        }
+    if (size == sizeof(uint16_t)) {
+        COPY_SWAPPED(16)
+    } else if (size == sizeof(uint32_t)) {
+        COPY_SWAPPED(32)
+    } else {
+        COPY_SWAPPED(64)
     }
 }
 
@@ -167,11 +172,16 @@ seg_status seg_decode_npy(seg_context *context, seg_bytes file, seg_array *array
     const size_t size = seg_type_size(array->type);
     const bool swapped = header.big_endian && size > 1;
     if (swapped || (uintptr_t)array->data % size != 0) {
-        void *copy = seg_duplicate(context, array->data, seg_array_count(array), size);
+        const size_t count = seg_array_count(array);
+        void *copy = seg_allocate(context, count, size);
         if (!copy) {
             return SEG_NO_MEMORY;
         }
-        swap_bytes(copy, swapped ? seg_array_count(array) : 0, size);
+        if (swapped) {
+            copy_swapped(array->data, count, size, copy);
+        } else {
+            memcpy(copy, array->data, count * size);
+        }
         array->data = copy;
     }
     return SEG_OK;

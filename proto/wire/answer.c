@@ -26,16 +26,15 @@ size_t seg_answer_bound(const seg_answer *answer)
 static char *write_numbers(char *out, const seg_array *array)
 {
     const size_t count = seg_array_count(array);
+    const seg_type type = array->type;
+    const void *data = array->data;
     for (size_t index = 0; index < count; index++) {
-        if (index > 0) {
-            *out++ = ',';
-        }
-        out = array->type == SEG_UINT8 ? seg_write_whole(out, ((const uint8_t *)array->data)[index])
-              : array->type == SEG_UINT16
-                  ? seg_write_whole(out, ((const uint16_t *)array->data)[index])
-                  : seg_write_float(out, ((const float *)array->data)[index]);
+        out = type == SEG_UINT8    ? seg_write_whole(out, ((const uint8_t *)data)[index])
+              : type == SEG_UINT16 ? seg_write_whole(out, ((const uint16_t *)data)[index])
+                                   : seg_write_float(out, ((const float *)data)[index]);
+        *out++ = ',';
     }
-    return out;
+    return out - (count > 0);
 }
 
 size_t seg_answer_write(const seg_answer *answer, uint8_t *buffer, size_t *json_size)

@@ -68,23 +68,6 @@ double seg_parse_decimal(const char *text, const char **end)
     return *text == '-' ? -number : number;
 }
 
-static char *write_digits(char *out, uint32_t number, int count)
-{
-    for (int place = count - 1; place >= 0; place--, number /= 10) {
-        out[place] = (char)('0' + number % 10);
-    }
-    return out + count;
-}
-
-char *seg_write_whole(char *out, uint16_t number)
-{
-    int count = 1;
-    for (unsigned bound = 10; number >= bound; bound *= 10) {
-        count++;
-    }
-    return write_digits(out, number, count);
-}
-
 char *seg_write_float(char *out, float number)
 {
     if (!isfinite(number)) {
@@ -102,10 +85,10 @@ char *seg_write_float(char *out, float number)
     int power = (int)floor(ilogb(size) * (M_LN2 / M_LN10));
     power += times_power_of_ten(size, places - power) + 0.5 >= 10 * unit;
     const uint32_t digits = (uint32_t)(times_power_of_ten(size, places - power) + 0.5);
-    char *end = write_digits(out + 1, digits, FLT_DECIMAL_DIG);
+    char *end = seg_write_digits(out + 1, digits, FLT_DECIMAL_DIG);
     out[0] = out[1];
     out[1] = '.';
     *end++ = 'e';
     *end++ = power < 0 ? '-' : '+';
-    return write_digits(end, abs(power), EXPONENT_DIGITS);
+    return seg_write_digits(end, abs(power), EXPONENT_DIGITS);
 }

@@ -39,16 +39,16 @@ class ServerError(Exception):
         return f"{self.status}: {self.problem.get('detail', self.problem.get('title'))}"
 
 
-def _encode_part(part: Part) -> _Chunks:
+def _encode_part(part: Part) -> tuple[bytes, bytes | memoryview]:
     if isinstance(part, bytes):
-        return [part]
+        return b"", part
     if isinstance(part, str | os.PathLike):
-        return [Path(part).read_bytes()]
+        return b"", Path(part).read_bytes()
     array = np.asarray(part)
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
     # In the order that the header names, so that a contiguous array is sent without a copy.
-    return [header.getvalue(), array.ravel("A").view(np.uint8).data]
+    return header.getvalue(), array.ravel("A").view(np.uint8).data
 
 
 def _encode_form(
@@ -58,13 +58,16 @@ def _encode_form(
         disposition = f'Content-Disposition: form-data; name="{quote(name)}"{more}'
         return f"--{boundary}\r\n{disposition}\r\n\r\n".encode()
 
-    chunks: list[bytes | memoryview] = [
-        head(name) + text.encode() + b"\r\n" for name, text in options_as_text(options).items()
-    ]
+    # Each chunk is a packet, so all that lies between two parts' contents goes as one.
+    fields = options_as_text(options).items()
+    between = b"".join(head(name) + text.encode() + b"\r\n" for name, text in fields)
+    chunks: list[bytes | memoryview] = []
     for name, part in parts.items():
         if part is not None:
-            chunks += [head(name, f'; filename="{name}"'), *_encode_part(part), b"\r\n"]
-    return [*chunks, f"--{boundary}--\r\n".encode()]
+            header, contents = _encode_part(part)
+            chunks += [between + head(name, f'; filename="{name}"') + header, contents]
+            between = b"\r\n"
+    return [*chunks, between + f"--{boundary}--\r\n".encode()]
 
 
 class Client:
