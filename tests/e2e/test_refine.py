@@ -3,6 +3,7 @@
 import io
 import json
 import threading
+from http.client import IncompleteRead
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -202,3 +203,21 @@ def test_the_client_retries_a_busy_daemon_with_its_token():
             segd.Client(url, retries=1).metrics()
         server.shutdown()
     assert tokens == ["Bearer secret"] * 3 + [None] * 2
+
+
+def test_the_client_refuses_an_array_that_was_cut_short():
+    file = io.BytesIO()
+    np.save(file, TRUTH)
+
+    class CutsShort(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.send_header("Content-Length", file.tell())
+            self.end_headers()
+            self.wfile.write(file.getvalue()[:-1])
+
+    with HTTPServer(("127.0.0.1", 0), CutsShort) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(IncompleteRead):
+            segd.Client(f"http://127.0.0.1:{server.server_port}").segment(IMAGE)

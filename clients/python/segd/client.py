@@ -8,7 +8,7 @@ import os
 import secrets
 import ssl
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, overload
 from urllib.parse import quote, urlsplit
@@ -22,6 +22,7 @@ Part = str | os.PathLike[str] | bytes | ArrayLike
 """A file's path, a file's bytes, or an array."""
 
 _Chunks = Sequence[bytes | memoryview]
+_Reader = Callable[[http.client.HTTPResponse], Any]
 _ArrayFormat = Literal["npy", "probabilities"]
 _JsonFormat = Literal["json", "rle"]
 _ImageFormat = Literal["png", "overlay", "uncertainty", "rgba"]
@@ -68,6 +69,25 @@ def _encode_form(
             chunks += [between + head(name, f'; filename="{name}"') + header, contents]
             between = b"\r\n"
     return [*chunks, between + f"--{boundary}--\r\n".encode()]
+
+
+def _read_array(response: http.client.HTTPResponse) -> NDArray[Any]:
+    """Straight from the socket, as copying probabilities would take longer than sending them."""
+    np.lib.format.read_magic(response)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(response)
+    array = np.empty(shape, dtype)
+    missing = array.nbytes - response.readinto(array.ravel().view(np.uint8).data)
+    if missing:
+        raise http.client.IncompleteRead(b"", missing)
+    return array
+
+
+_READERS: dict[str, _Reader] = {
+    "npy": _read_array,
+    "probabilities": _read_array,
+    "json": json.load,
+    "rle": json.load,
+}
 
 
 class Client:
@@ -149,16 +169,16 @@ class Client:
         return self._run("solve", {name: fields.pop(name, None) for name in names}, format, fields)
 
     def models(self) -> Any:
-        return json.loads(self._request("/v1/models"))
+        return self._request("/v1/models", json.load)
 
     def model(self, name: str) -> Any:
-        return json.loads(self._request(f"/v1/models/{quote(name, safe='')}"))
+        return self._request(f"/v1/models/{quote(name, safe='')}", json.load)
 
     def openapi(self) -> Any:
-        return json.loads(self._request("/openapi.json"))
+        return self._request("/openapi.json", json.load)
 
     def metrics(self) -> str:
-        return self._request("/metrics").decode()
+        return str(self._request("/metrics"), "utf-8")
 
     def healthy(self) -> bool:
         return self._probe("/healthz")
@@ -168,39 +188,35 @@ class Client:
 
     def _probe(self, path: str) -> bool:
         try:
-            return self._exchange(path, None, {})[0].status == http.HTTPStatus.OK
+            return self._exchange(path, None, None, {})[0].status == http.HTTPStatus.OK
         except (ConnectionError, TimeoutError):
             return False
 
     def _run(
         self, job: str, parts: Mapping[str, Part | None], format: str, options: Mapping[str, Option]
     ) -> Any:
-        body = self._post(job, parts, {**options, "format": format})
-        if format in ("npy", "probabilities"):
-            return np.load(io.BytesIO(body))
-        return json.loads(body) if format in ("json", "rle") else body
-
-    def _post(
-        self, job: str, parts: Mapping[str, Part | None], options: Mapping[str, Option]
-    ) -> bytes:
         boundary = secrets.token_hex(16)
-        form = _encode_form(boundary, parts, options)
+        form = _encode_form(boundary, parts, {**options, "format": format})
         headers = {
             "Content-Type": f"multipart/form-data; boundary={boundary}",
             "Content-Length": str(sum(map(len, form))),
         }
-        return self._request(f"/v1/{job}", form, headers)
+        return self._request(f"/v1/{job}", _READERS.get(format), form, headers)
 
     def _request(
-        self, path: str, form: _Chunks | None = None, headers: Mapping[str, str] | None = None
-    ) -> bytes:
-        response, body = self._exchange(path, form, headers or {})
+        self,
+        path: str,
+        read: _Reader | None = None,
+        form: _Chunks | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Any:
+        response, body = self._exchange(path, read, form, headers or {})
         for _ in range(self._retries):
             wait = response.getheader("Retry-After", "")
             if response.status not in _BUSY or not wait.isdecimal():
                 break
             time.sleep(min(int(wait), self._timeout))
-            response, body = self._exchange(path, form, headers or {})
+            response, body = self._exchange(path, read, form, headers or {})
         if response.status == http.HTTPStatus.OK:
             return body
         is_problem = response.headers.get_content_type() == "application/problem+json"
@@ -209,8 +225,8 @@ class Client:
         )
 
     def _exchange(
-        self, path: str, form: _Chunks | None, headers: Mapping[str, str]
-    ) -> tuple[http.client.HTTPResponse, bytes]:
+        self, path: str, read: _Reader | None, form: _Chunks | None, headers: Mapping[str, str]
+    ) -> tuple[http.client.HTTPResponse, Any]:
         address, timeout = self._url.netloc, self._timeout
         connection = (
             http.client.HTTPSConnection(address, timeout=timeout, context=self._tls)
@@ -223,4 +239,5 @@ class Client:
                 method, target = "POST" if form else "GET", self._url.path.rstrip("/") + path
                 connection.request(method, target, form, {**self._headers, **headers})
             response = connection.getresponse()
-            return response, response.read()
+            succeeded = response.status == http.HTTPStatus.OK
+            return response, read(response) if read and succeeded else response.read()
