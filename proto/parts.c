@@ -6,7 +6,7 @@
 #include "core/refine/guide.h"
 #include "proto/arrays/npy.h"
 #include "proto/blame.h"
-#include "proto/images/label_image.h"
+#include "proto/images/blended_colors.h"
 #include "proto/images/raster.h"
 
 const seg_option seg_option_max_pixels = {
@@ -153,7 +153,13 @@ static seg_status read_label_values(seg_context *context, const seg_part *part,
     SEG_TRY(seg_read_label_image(context, part, limits, &image));
     SEG_TRY(seg_collect_colors(context, &image, &colors));
     if (seg_is_color_coded(&colors, classes)) {
+        const bool listed = classes->count > 0;
         SEG_TRY(seg_classes_for_colors(context, &colors, classes));
+        if (!listed) {
+            seg_color_set solid = {0};
+            SEG_TRY(seg_collect_solid_colors(context, &image, &solid));
+            SEG_TRY(seg_refuse_blends(context, &colors, &colors, &solid));
+        }
         SEG_TRY(seg_map_colors(context, classes, &image));
     }
     *values = image.values;

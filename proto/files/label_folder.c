@@ -1,12 +1,9 @@
 #include "proto/files/label_folder.h"
 
-#include <string.h>
-
 #include "core/base/numbers.h"
 #include "proto/blame.h"
 #include "proto/files/batch.h"
-#include "proto/files/blended_colors.h"
-#include "proto/images/codec.h"
+#include "proto/images/blended_colors.h"
 
 /* What one file holds. Whether an RGB file holds colours or numbers is for the folder to say. */
 typedef struct {
@@ -36,18 +33,6 @@ static seg_status measure_labels(seg_context *context, const seg_array *values, 
     return SEG_OK;
 }
 
-/* Noise on small class numbers would pass for other classes. */
-static seg_status refuse_lossy(seg_context *context, const seg_part *part,
-                               const seg_label_census *census)
-{
-    if (seg_jpeg_codec.recognises(part->bytes) && memchr(census->seen + 1, true, UINT8_MAX - 1)) {
-        return seg_fail(context, SEG_INVALID,
-                        "it is a JPEG, whose compression changes labels in ways that 'ignore' "
-                        "cannot undo; save them as PNG, or send a soft mask as 'probabilities'");
-    }
-    return SEG_OK;
-}
-
 static seg_status survey_part(seg_context *context, const seg_part *part,
                               const seg_folder_settings *settings, file_contents *contents,
                               seg_labels *size)
@@ -59,8 +44,7 @@ static seg_status survey_part(seg_context *context, const seg_part *part,
     SEG_TRY(seg_collect_solid_colors(context, &image, &contents->solid_colors));
     contents->palette_size = image.palette_size;
     contents->one_bit = image.one_bit;
-    SEG_TRY(seg_count_label_values(context, &image.values, settings->ignore, &contents->census));
-    return refuse_lossy(context, part, &contents->census);
+    return seg_count_label_values(context, &image.values, settings->ignore, &contents->census);
 }
 
 static seg_status survey_file(seg_context *context, void *data, size_t index)

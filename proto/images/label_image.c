@@ -4,7 +4,7 @@
 
 #include "core/base/numbers.h"
 #include "proto/arrays/npy.h"
-#include "proto/images/raster.h"
+#include "proto/images/codec.h"
 
 enum {
     MOST_FOUND_COLORS = 64, /* more are likelier to be blended edges than classes */
@@ -15,6 +15,21 @@ enum {
 static uint32_t pack_color(const uint8_t *rgb)
 {
     return (uint32_t)rgb[0] << 16 | rgb[1] << 8 | rgb[2];
+}
+
+/* A JPEG's noise would pass for other classes. */
+static seg_status refuse_noise(seg_context *context, const seg_raster *raster)
+{
+    const size_t count = seg_raster_bytes(raster);
+    for (size_t at = 0; at < count; at++) {
+        if (raster->samples[at] != 0 && raster->samples[at] != UINT8_MAX) {
+            return seg_fail(context, SEG_INVALID,
+                            "it is a JPEG, whose compression changes labels in ways that 'ignore' "
+                            "cannot undo; save them as PNG, or send a soft mask as "
+                            "'probabilities'");
+        }
+    }
+    return SEG_OK;
 }
 
 seg_status seg_read_label_image(seg_context *context, const seg_part *part,
@@ -29,6 +44,7 @@ seg_status seg_read_label_image(seg_context *context, const seg_part *part,
     }
     seg_raster raster;
     SEG_TRY(seg_decode_mask_raster(context, part->bytes, limits->max_pixels, &raster));
+    SEG_TRY(seg_jpeg_codec.recognises(part->bytes) ? refuse_noise(context, &raster) : SEG_OK);
     if (raster.bands == 3 && raster.type == SEG_UINT8) {
         image->rgb = raster.samples;
     } else if (raster.bands != 1) {
@@ -55,9 +71,9 @@ seg_status seg_add_color(seg_context *context, uint32_t color, seg_color_set *se
     }
     if (set->count == SEG_COUNT(set->colors)) {
         return seg_fail(context, SEG_INVALID,
-                        "the labels have more than %d colours, as a photo, a JPEG or a mask with "
-                        "soft edges would; save them losslessly with one colour for each class, "
-                        "or send a soft mask as 'probabilities'",
+                        "the labels have more than %d colours, as a photo or a mask with soft "
+                        "edges would; save them losslessly with one colour for each class, or "
+                        "send a soft mask as 'probabilities'",
                         set->count);
     }
     memmove(set->colors + place + 1, set->colors + place, (set->count++ - place) * sizeof color);

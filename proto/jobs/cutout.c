@@ -29,14 +29,14 @@ static seg_status read_scribbles(seg_context *context, const seg_request *reques
                                  seg_array *values)
 {
     seg_classes colors = {0};
-    SEG_TRY(seg_part_label_values(context, "scribbles", &request->parts[SCRIBBLES],
-                                  &request->limits, &colors, values));
+    const seg_status status = seg_part_label_values(
+        context, "scribbles", &request->parts[SCRIBBLES], &request->limits, &colors, values);
     if (colors.count) {
         return seg_fail(context, SEG_INVALID,
                         "scribbles: colours do not say which side is which; save a grey or palette "
                         "image with 0 for none, 1 for foreground and 2 for background");
     }
-    return SEG_OK;
+    return status;
 }
 
 static seg_status run(seg_context *context, seg_request *request, seg_response *response)

@@ -120,6 +120,30 @@ def test_the_client_sends_arrays_of_any_order(client):
     )
 
 
+@pytest.mark.parametrize("foreground", [3, 255])
+def test_the_noise_of_a_jpeg_mask_is_not_taken_for_classes(seg, client, tmp_path, foreground):
+    images, masks = tmp_path / "images", tmp_path / "masks"
+    images.mkdir()
+    masks.mkdir()
+    Image.fromarray(IMAGE).save(images / "a.png")
+    Image.fromarray(np.uint8(foreground * (TRUTH == 1))).save(masks / "a.jpg")
+    run = seg("refine", images, "--mask", masks, "--out", tmp_path / "out", ok=False)
+    assert "a.jpg: it is a JPEG" in run.stderr
+    with pytest.raises(segd.ServerError, match="mask: it is a JPEG"):
+        client.refine(IMAGE, mask=masks / "a.jpg")
+
+
+def test_the_blended_edges_of_one_mask_are_not_taken_for_classes(client, tmp_path):
+    painted = np.array([[0, 0, 0], [200, 0, 0], [0, 200, 0]])[TRUTH]
+    Image.fromarray(np.uint8(painted)).save(tmp_path / "sharp.png")
+    assert len(client.refine(IMAGE, mask=tmp_path / "sharp.png", format="json")["classes"]) == 3
+    Image.fromarray(np.uint8((painted + np.roll(painted, 1, 1)) // 2)).save(tmp_path / "soft.png")
+    with pytest.raises(segd.ServerError, match="anti-aliasing"):
+        client.refine(IMAGE, mask=tmp_path / "soft.png")
+    with pytest.raises(segd.ServerError, match="which side"):
+        client.cutout(IMAGE, scribbles=tmp_path / "soft.png")
+
+
 def test_a_mask_of_many_classes_fits_its_memory_estimate(client):
     image, truth, _ = noisy_scene(240, 320)
     mask = np.uint8([0, 7, 250])[truth]

@@ -1,6 +1,6 @@
 /* Anti-aliased edges in colour-coded labels, whose colours must not be taken for classes. */
-#ifndef SEG_FILES_BLENDED_COLORS_H
-#define SEG_FILES_BLENDED_COLORS_H
+#ifndef SEG_IMAGES_BLENDED_COLORS_H
+#define SEG_IMAGES_BLENDED_COLORS_H
 
 #include "proto/images/label_image.h"
 

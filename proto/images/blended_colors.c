@@ -1,4 +1,4 @@
-#include "proto/files/blended_colors.h"
+#include "proto/images/blended_colors.h"
 
 #include <math.h>
 #include <string.h>
