@@ -1,6 +1,5 @@
 #include "core/base/tensors.h"
 
-#include <math.h>
 #include <string.h>
 
 seg_status seg_tensors_add(seg_context *context, seg_tensors *tensors, const char *name,
@@ -14,6 +13,16 @@ seg_status seg_tensors_add(seg_context *context, seg_tensors *tensors, const cha
     *tensor = (seg_tensor){.name = own_name, .array = array};
     *(tensors->last ? &tensors->last->next : &tensors->first) = tensor;
     tensors->last = tensor;
+    return SEG_OK;
+}
+
+seg_status seg_tensors_add_rows(seg_context *context, seg_tensors *tensors,
+                                const seg_tensor_row *rows, size_t count)
+{
+    for (const seg_tensor_row *row = rows; row < rows + count; row++) {
+        SEG_TRY(seg_tensors_add(context, tensors, row->name,
+                                seg_array_of(row->data, row->type, row->rank, row->shape)));
+    }
     return SEG_OK;
 }
 

@@ -20,6 +20,18 @@ typedef struct {
 seg_status seg_tensors_add(seg_context *context, seg_tensors *tensors, const char *name,
                            seg_array array);
 
+/* A row of a table of tensors to add. */
+typedef struct {
+    const char *name;
+    const void *data;
+    seg_type type;
+    int rank;
+    size_t shape[SEG_MAX_RANK];
+} seg_tensor_row;
+
+seg_status seg_tensors_add_rows(seg_context *context, seg_tensors *tensors,
+                                const seg_tensor_row *rows, size_t count);
+
 /* NULL when there is none. */
 const seg_array *seg_tensors_find(const seg_tensors *tensors, const char *name);
 

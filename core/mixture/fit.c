@@ -176,24 +176,18 @@ static seg_status add_tensors(seg_context *context, const seg_gaussians *gaussia
 {
     const size_t components = gaussians->components;
     const size_t dimensions = gaussians->dimensions;
-    const struct {
-        const char *name;
-        const float *values;
-        int rank;
-        size_t shape[3];
-    } parts[] = {
-        {SEG_MIXTURE_SCALES, scales, 1, {dimensions}},
-        {SEG_MIXTURE_MEANS, gaussians->means, 2, {components, dimensions}},
-        {SEG_MIXTURE_COVARIANCES, gaussians->covariances, 3, {components, dimensions, dimensions}},
-        {SEG_MIXTURE_WEIGHTS, gaussians->weights, 3, {classes, classes, components}},
-        {SEG_MIXTURE_PAIRS, pairs, 2, {classes, classes}},
+    const seg_tensor_row rows[] = {
+        {SEG_MIXTURE_SCALES, scales, SEG_FLOAT32, 1, {dimensions}},
+        {SEG_MIXTURE_MEANS, gaussians->means, SEG_FLOAT32, 2, {components, dimensions}},
+        {SEG_MIXTURE_COVARIANCES,
+         gaussians->covariances,
+         SEG_FLOAT32,
+         3,
+         {components, dimensions, dimensions}},
+        {SEG_MIXTURE_WEIGHTS, gaussians->weights, SEG_FLOAT32, 3, {classes, classes, components}},
+        {SEG_MIXTURE_PAIRS, pairs, SEG_FLOAT32, 2, {classes, classes}},
     };
-    for (size_t part = 0; part < SEG_COUNT(parts); part++) {
-        SEG_TRY(seg_tensors_add(
-            context, tensors, parts[part].name,
-            seg_array_of(parts[part].values, SEG_FLOAT32, parts[part].rank, parts[part].shape)));
-    }
-    return SEG_OK;
+    return seg_tensors_add_rows(context, tensors, rows, SEG_COUNT(rows));
 }
 
 seg_status seg_mixture_fit(seg_context *context, const seg_samples *samples,

@@ -59,19 +59,14 @@ static seg_status save(seg_context *context, const seg_textons *textons, const s
                        const seg_split *splits, seg_tensors *tensors)
 {
     const size_t filters = textons->filters, count = trees->count, depth = trees->depth;
-    SEG_TRY(
-        seg_tensors_add(context, tensors, "textonboost.standards",
-                        seg_array_of(textons->standards, SEG_FLOAT32, 2, (size_t[]){filters, 2})));
-    SEG_TRY(seg_tensors_add(
-        context, tensors, "textonboost.textons",
-        seg_array_of(textons->centres, SEG_FLOAT32, 2, (size_t[]){textons->count, filters})));
-    SEG_TRY(
-        seg_tensors_add(context, tensors, "textonboost.splits",
-                        seg_array_of(splits, SEG_INT32, 3,
-                                     (size_t[]){count, depth, sizeof *splits / sizeof(int32_t)})));
-    return seg_tensors_add(context, tensors, "textonboost.leaves",
-                           seg_array_of(trees->leaves, SEG_FLOAT32, 3,
-                                        (size_t[]){count, (size_t)1 << depth, trees->classes}));
+    const size_t split_fields = sizeof *splits / sizeof(int32_t), leaves = (size_t)1 << depth;
+    const seg_tensor_row rows[] = {
+        {"textonboost.standards", textons->standards, SEG_FLOAT32, 2, {filters, 2}},
+        {"textonboost.textons", textons->centres, SEG_FLOAT32, 2, {textons->count, filters}},
+        {"textonboost.splits", splits, SEG_INT32, 3, {count, depth, split_fields}},
+        {"textonboost.leaves", trees->leaves, SEG_FLOAT32, 3, {count, leaves, trees->classes}},
+    };
+    return seg_tensors_add_rows(context, tensors, rows, SEG_COUNT(rows));
 }
 
 seg_status seg_textonboost_train(seg_context *context, const seg_textonboost_training *training,

@@ -8,13 +8,7 @@ seg_status seg_transfer_save(seg_context *context, const seg_transfer_index *ind
                              seg_tensors *tensors)
 {
     const size_t size = index->size, height = index->grid.height, width = index->grid.width;
-    const struct {
-        const char *name;
-        const void *data;
-        seg_type type;
-        int rank;
-        size_t shape[4];
-    } parts[] = {
+    const seg_tensor_row rows[] = {
         {"transfer.gist", index->gists, SEG_UINT8, 2, {size, SEG_GIST_SIZE}},
         {"transfer.sift", index->sifts, SEG_UINT8, 4, {size, height, width, SEG_SIFT_SIZE}},
         {"transfer.frequencies",
@@ -26,12 +20,7 @@ seg_status seg_transfer_save(seg_context *context, const seg_transfer_index *ind
         {"transfer.names", index->names.data, SEG_UINT8, 1, {index->names.size}},
         {"transfer.thresholds", index->thresholds, SEG_FLOAT32, 1, {SEG_THRESHOLD_COUNT}},
     };
-    for (size_t i = 0; i < SEG_COUNT(parts); i++) {
-        SEG_TRY(seg_tensors_add(
-            context, tensors, parts[i].name,
-            seg_array_of(parts[i].data, parts[i].type, parts[i].rank, parts[i].shape)));
-    }
-    return SEG_OK;
+    return seg_tensors_add_rows(context, tensors, rows, SEG_COUNT(rows));
 }
 
 static bool is_grid_side(size_t cells)
