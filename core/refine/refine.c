@@ -48,11 +48,8 @@ static seg_crf_preset mask_preset(double size)
                             .bilateral_srgb = 8};
 }
 
-static bool is_volume(const seg_refine_input *input, const seg_value *spacing)
+static bool looks_like_volume(const seg_refine_input *input)
 {
-    if (spacing->known) {
-        return spacing->count == 3;
-    }
     const seg_array guide = seg_without_leading_ones(&input->guide, 3);
     const seg_array scores = seg_without_leading_ones(&input->scores, 3);
     /* Pages of one band are slices, unless they are few or narrow and the scores are flat. */
@@ -70,6 +67,18 @@ static bool is_volume(const seg_refine_input *input, const seg_value *spacing)
     return guide.shape[0] > SEG_USUAL_BANDS || scores.rank > 3 || mask_of_slices;
 }
 
+/* An axis longer than the usual bands is a volume's side, unless the scores fit only an image. */
+static bool has_many_bands(const seg_refine_input *input)
+{
+    seg_context unheard = {0};
+    seg_array image, volume;
+    return seg_arrange_guide(&unheard, "image", &input->guide, false, &image) == SEG_OK &&
+           seg_arrange_guide(&unheard, "image", &input->guide, true, &volume) == SEG_OK &&
+           image.shape[SEG_AXIS_CHANNEL] > SEG_USUAL_BANDS &&
+           seg_scores_fit(&input->scores, &image, false) &&
+           !seg_scores_fit(&input->scores, &volume, true);
+}
+
 /* Fills `inference` with all that the shapes tell. */
 static seg_status arrange(seg_context *context, const seg_refine_input *input,
                           const seg_options *options, seg_refine_input *arranged,
@@ -81,7 +90,8 @@ static seg_status arrange(seg_context *context, const seg_refine_input *input,
                         "option 'spacing' has %zu numbers, but must be z,y,x or y,x",
                         spacing->count);
     }
-    const bool volume = is_volume(input, spacing);
+    const bool volume =
+        spacing->known ? spacing->count == 3 : looks_like_volume(input) && !has_many_bands(input);
     SEG_TRY(seg_arrange_guide(context, "image", &input->guide, volume, &arranged->guide));
     SEG_TRY(seg_arrange_scores(context, seg_score_kind_name(input->kind), &input->scores,
                                &arranged->guide, volume, options, &arranged->scores));

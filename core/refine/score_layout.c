@@ -52,6 +52,23 @@ static fit fit_of(const seg_array *scores, const seg_array *guide)
                                                        : NO_FIT;
 }
 
+bool seg_scores_fit(const seg_array *scores, const seg_array *guide, bool is_volume)
+{
+    const int spatial_axes = is_volume ? 3 : 2;
+    const seg_array bare = seg_without_leading_ones(scores, spatial_axes + 1);
+    if (bare.rank != spatial_axes && bare.rank != spatial_axes + 1) {
+        return false;
+    }
+    for (int reading = 0; reading < LAYOUT_COUNT; reading++) {
+        const seg_array read = seg_with_four_axes(&bare, spatial_axes, reading == CHANNELS_FIRST);
+        const fit found = fit_of(&read, guide);
+        if (found == SAME_SIZE || found == SAME_ASPECT) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* NULL when `arranged` is settled. */
 static const char *choose_layout(const seg_array *scores, const seg_array *guide, int spatial_axes,
                                  const seg_value *layout, seg_array *arranged)

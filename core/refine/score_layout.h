@@ -14,4 +14,7 @@ seg_status seg_arrange_scores(seg_context *context, const char *name, const seg_
                               const seg_array *guide, bool is_volume, const seg_options *options,
                               seg_array *arranged);
 
+/* Whether either layout has the guide's size or aspect ratio. */
+bool seg_scores_fit(const seg_array *scores, const seg_array *guide, bool is_volume);
+
 #endif
