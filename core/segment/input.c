@@ -34,6 +34,18 @@ bool seg_bands_convert(int bands, int other)
     return bands == other || (is_grey_or_rgb(bands) && is_grey_or_rgb(other));
 }
 
+/* A model of 12 bits in 16 takes 4,095 for white. Floats that overshoot 1 are not 8-bit values. */
+static float white_in_training(const seg_input *input)
+{
+    enum { FAIR_PART = 16 };
+    float greatest = 0;
+    for (int band = 0; band < input->bands; band++) {
+        greatest = fmaxf(greatest, input->ranges[band].white);
+    }
+    const float usual = seg_usual_white(greatest);
+    return greatest > 1 && greatest * FAIR_PART < usual ? greatest : usual;
+}
+
 /* The values of `image` that become the black and white of the input's type. */
 static seg_range range_to_convert(const seg_input *input, const seg_image *image)
 {
@@ -42,13 +54,9 @@ static seg_range range_to_convert(const seg_input *input, const seg_image *image
         return full;
     }
     seg_range range = seg_image_range(image);
-    if (input->has_ranges) { /* a model of 12 bits in 16 takes 4,095 for white */
-        float greatest = 0;
-        for (int band = 0; band < input->bands; band++) {
-            greatest = fmaxf(greatest, input->ranges[band].white);
-        }
+    if (input->has_ranges) {
         range.white =
-            range.black + (range.white - range.black) * full.white / seg_usual_white(greatest);
+            range.black + (range.white - range.black) * full.white / white_in_training(input);
     }
     return range;
 }
