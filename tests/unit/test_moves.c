@@ -1,6 +1,6 @@
 /* Moves leave out most nodes, and must still miss no gain. */
 #include "core/base/random.h"
-#include "core/discrete/move.h"
+#include "core/discrete/higher_order.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/tiny_energy.h"
 
@@ -74,6 +74,53 @@ START_TEST(expansion_reaches_far_beyond_the_nodes_that_gain)
 }
 END_TEST
 
+static bool whole_expansion_gains(const seg_energy *energy, uint16_t *labels, int alpha)
+{
+    seg_solving run = {context, energy, seg_energy_traits(energy), .best.labels = labels};
+    seg_move move;
+    seg_higher_order higher_order;
+    seg_binary binary;
+    seg_cut cut;
+    assert_ok(seg_move_create(&run, &move));
+    assert_ok(seg_higher_order_create(&run, &move, &higher_order));
+    seg_offer_removals(&higher_order, alpha);
+    for (int32_t node = 0; node < (int32_t)energy->graph.node_count; node++) {
+        if (labels[node] != alpha && move.places[node] < 0) {
+            seg_move_add(&move, node, labels[node], alpha);
+        }
+    }
+    assert_ok(seg_move_energy(&run, &move, &binary));
+    seg_add_higher_order(&higher_order, alpha, &binary);
+    assert_ok(seg_cut_binary(context, &binary, INFINITY, move.picks, &cut));
+    return seg_move_apply(&run, &move) && run.best.energy < -TINY_TOLERANCE;
+}
+
+/* Too large to search, and sure enough of most labels that expansion cuts only a part. */
+START_TEST(expansion_leaves_no_gain_to_a_cut_of_all_nodes)
+{
+    enum { NODES = 600, LABELS = 4, STRETCH = 50, CLIQUE = 12 };
+    for (int seed = 0; seed < SEEDS; seed++) {
+        seg_energy energy = tiny_energy(seed, _i, TINY_METRIC, NODES, LABELS);
+        const int32_t nodes = (int32_t)energy.graph.node_count;
+        float *costs = seg_duplicate(context, energy.costs, nodes, LABELS * sizeof *costs);
+        int32_t *members = test_allocate(nodes, sizeof *members);
+        int32_t *starts = test_allocate(nodes, sizeof *starts);
+        for (int32_t node = 0; node < nodes; node++) {
+            costs[node * LABELS + node / STRETCH % LABELS] -= (float)(seed % 5);
+            members[node] = node;
+            starts[node] = node * CLIQUE;
+        }
+        energy.costs = costs;
+        energy.label_cost = seed % 3 ? 0 : 10 * (float)seed;
+        energy.cliques = (seg_cliques){seed % 4 ? nodes / CLIQUE : 0, starts, members, 0.7F, 0.3F};
+        uint16_t *labels = tiny_solve(&energy, SEG_SOLVER_EXPANSION, NULL).labels;
+        for (int alpha = 0; alpha < LABELS; alpha++) {
+            ck_assert_msg(!whole_expansion_gains(&energy, labels, alpha), "seed %d", seed);
+        }
+    }
+}
+END_TEST
+
 START_TEST(a_late_transcription_takes_the_labels_whole)
 {
     const seg_energy energy = tiny_energy(2, TINY_GRID_8, TINY_METRIC, 3000, 4);
@@ -94,5 +141,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, moves_end_where_no_move_of_their_kind_gains, 0, TINY_SHAPES);
     tcase_add_loop_test(tests, expansion_reaches_far_beyond_the_nodes_that_gain, 0, TINY_GRAPH);
+    tcase_add_loop_test(tests, expansion_leaves_no_gain_to_a_cut_of_all_nodes, 0, TINY_GRAPH);
     tcase_add_test(tests, a_late_transcription_takes_the_labels_whole);
 }
