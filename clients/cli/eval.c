@@ -5,6 +5,7 @@
 #include "clients/cli/scores.h"
 #include "core/base/numbers.h"
 #include "core/segment/segment_options.h"
+#include "proto/arrays/npy.h"
 #include "proto/blame.h"
 #include "proto/files/batch.h"
 #include "proto/files/dataset.h"
@@ -74,17 +75,33 @@ static seg_status refuse_colors(seg_context *context, const evaluation *work)
                     work->truth.folder.path);
 }
 
+/* The header of the first that can be read; scoring names the others. An array has no palette. */
+static seg_raster probe_predictions(seg_context *context, const seg_folder *predictions)
+{
+    const size_t mark = seg_arena_used(context->arena);
+    for (size_t index = 0; index < predictions->count; index++) {
+        seg_arena_rewind(context->arena, mark);
+        seg_part part;
+        seg_raster raster;
+        if (seg_read_part(context, &predictions->files[index], &part) != SEG_OK) {
+            continue;
+        }
+        if (seg_is_npy(part.bytes)) {
+            break;
+        }
+        if (seg_probe_raster(context, part.bytes, SIZE_MAX, &raster) == SEG_OK) {
+            return raster;
+        }
+    }
+    return (seg_raster){.bands = 1};
+}
+
 /* Classes found by colour are numbered in the order of those that occur, which need not be the
- * predictions' order. The first prediction's palette tells theirs. */
+ * predictions' order. A prediction's palette tells theirs. */
 static seg_status number_by_palette(seg_context *context, evaluation *work)
 {
     seg_classes *found = &work->truth.settings.classes;
-    seg_part part;
-    seg_raster raster;
-    if (seg_read_part(context, &work->inputs.files[0], &part) != SEG_OK ||
-        seg_probe_raster(context, part.bytes, SIZE_MAX, &raster) != SEG_OK) {
-        raster = (seg_raster){.bands = 1};
-    }
+    const seg_raster raster = probe_predictions(context, &work->inputs);
     if (raster.bands == 3) {
         return SEG_OK;
     }

@@ -220,6 +220,15 @@ def test_the_numbers_of_colours_are_not_guessed(evaluate, prediction):
     assert "--classes" in evaluate([with_void], [prediction], ok=False)
 
 
+def test_a_damaged_first_prediction_is_named_and_the_rest_are_scored(seg, tmp_path):
+    labels = write(tmp_path / "labels", *[COLORS[LABELS]] * 2)
+    predictions = write(tmp_path / "predictions", *[with_palette(LABELS)] * 2)
+    (predictions / "0.png").write_bytes(b"")
+    done = seg("eval", "--labels", labels, "--predictions", predictions, "--json", ok=False)
+    assert "predictions/0.png" in done.stderr
+    assert_exact(json.loads(done.stdout), LABELS)
+
+
 def test_a_class_that_is_in_the_palette_but_never_predicted_is_scored(evaluate):
     assert evaluate([LABELS], [with_palette(BINARY)])["classes"][4]["iou"] == 0
 
