@@ -45,12 +45,12 @@ def as_pillow_reads(file, mode="RGB"):
     return file, np.array(Image.open(io.BytesIO(file)).convert(mode))
 
 
-def png(width, height, color_type, rows, bits=8):
+def png(width, height, color_type, rows, bits=8, pack=lambda rows: [zlib.compress(rows)]):
     def chunk(body):
         return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
 
     header = b"IHDR" + struct.pack(">IIBBBBB", width, height, bits, color_type, 0, 0, 0)
-    chunks = [header, b"IDAT" + zlib.compress(rows), b"IEND"]
+    chunks = [header, *(b"IDAT" + piece for piece in pack(rows)), b"IEND"]
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
 
 
@@ -168,6 +168,24 @@ def refusal(seg, folder, file, *flags):
 def test_a_truncated_file_is_refused(seg, tmp_path, name):
     file = FILES[name][0]
     assert "truncated" in refusal(seg, tmp_path, file[: len(file) * 4 // 5])
+
+
+@pytest.mark.parametrize("chunk_size", [1, 5000])
+def test_a_png_of_many_strips_and_chunks_is_read_and_checked(seg, tmp_path, chunk_size):
+    rows = np.random.default_rng(0).integers(0, 5, (400, 1 + 300 * 3), np.uint8)
+
+    def pack(rows):
+        stream = zlib.compress(rows)
+        return [b"", *(stream[at : at + chunk_size] for at in range(0, len(stream), chunk_size))]
+
+    file = png(300, 400, 2, rows.tobytes(), pack=pack)
+    assert wrongly_decoded(seg, tmp_path, {"pieces": as_pillow_reads(file)}) == []
+
+
+def test_a_png_whose_pixels_fail_their_checksum_is_refused(seg, tmp_path):
+    rows = np.pad(GREY, [(0, 0), (1, 0)]).tobytes()
+    file = png(*GREY.shape[::-1], 0, rows, pack=lambda rows: [zlib.compress(rows)[:-4] + bytes(4)])
+    assert "incorrect data check" in refusal(seg, tmp_path, file)
 
 
 @pytest.mark.parametrize(
