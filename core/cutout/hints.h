@@ -4,7 +4,7 @@
 
 #include "core/base/array.h"
 #include "core/base/options.h"
-#include "core/cutout/box.h"
+#include "core/image/box.h"
 
 /* The first three are a scribble's values. */
 enum { SEG_UNMARKED, SEG_FOREGROUND, SEG_BACKGROUND, SEG_OUTSIDE_BOX };

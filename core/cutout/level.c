@@ -11,31 +11,6 @@ static const float CHROMA_GAIN = 1.5F;
 static const float BLACK_LEVEL = 8; /* keeps the square root from magnifying noise in shadows */
 static const float EDGE_FLOOR = 0.03F;
 
-static seg_status crop(seg_context *context, const seg_image *rgb, seg_box region,
-                       seg_image *cropped)
-{
-    *cropped = *rgb;
-    cropped->width = region.right - region.left;
-    cropped->height = region.bottom - region.top;
-    const size_t stride = (size_t)rgb->width * SEG_COLOR_AXES;
-    const size_t length = (size_t)cropped->width * SEG_COLOR_AXES;
-    const uint8_t *corner =
-        (const uint8_t *)rgb->pixels + region.top * stride + (size_t)region.left * SEG_COLOR_AXES;
-    cropped->pixels = corner;
-    if (length == stride) {
-        return SEG_OK;
-    }
-    uint8_t *pixels = seg_allocate(context, cropped->height, length);
-    if (!pixels) {
-        return SEG_NO_MEMORY;
-    }
-    for (int y = 0; y < cropped->height; y++) {
-        memcpy(pixels + y * length, corner + y * stride, length);
-    }
-    cropped->pixels = pixels;
-    return SEG_OK;
-}
-
 /* A square root, then a rotation that puts grey on the first axis. */
 static void convert_colors(const seg_level *level)
 {
@@ -115,7 +90,7 @@ seg_status seg_level_create(seg_context *context, const seg_image *rgb, const se
         return SEG_NO_MEMORY;
     }
     const size_t mark = seg_arena_used(context->arena);
-    SEG_TRY(crop(context, rgb, region, &level->image));
+    SEG_TRY(seg_crop_image(context, rgb, region, &level->image));
     SEG_TRY(seg_resize_image(context, &level->image, width, height, &level->image));
     level->image.pixels = memcpy(pixels, level->image.pixels, cells * SEG_COLOR_AXES);
     seg_arena_rewind(context->arena, mark);

@@ -53,6 +53,11 @@ static double layout_information(const seg_inventory *inventory)
     return entropy > 0 ? gain / entropy : 0;
 }
 
+bool seg_holds_scenes(const seg_inventory *inventory)
+{
+    return layout_information(inventory) >= SCENE_LAYOUT;
+}
+
 static int compare_areas(const void *left, const void *right)
 {
     const seg_image *a = left;
@@ -96,8 +101,8 @@ seg_status seg_choose_input(seg_context *context, const seg_inventory *inventory
     if (input->type != SEG_UINT8) {
         SEG_TRY(seg_measure_ranges(context, inventory, input));
     }
-    const bool rescales = scale == SEG_SCALE_AUTO ? layout_information(inventory) >= SCENE_LAYOUT
-                                                  : scale == SEG_SCALE_RESCALE;
+    const bool rescales =
+        scale == SEG_SCALE_AUTO ? seg_holds_scenes(inventory) : scale == SEG_SCALE_RESCALE;
     return rescales ? choose_scene_size(context, inventory, input) : SEG_OK;
 }
 

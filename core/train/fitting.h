@@ -7,8 +7,11 @@
 
 typedef enum { SEG_SCALE_AUTO, SEG_SCALE_RESCALE, SEG_SCALE_KEEP } seg_scale;
 
-/* The input that suits all the samples. Left to itself it rescales scenes, which it knows by
- * position saying something about the label. `bands` is 0 for the most that a sample has. */
+/* Whether position says something about the label. */
+bool seg_holds_scenes(const seg_inventory *inventory);
+
+/* The input that suits all the samples. Left to itself it rescales scenes. `bands` is 0 for the
+ * most that a sample has. */
 seg_status seg_choose_input(seg_context *context, const seg_inventory *inventory, seg_scale scale,
                             int bands, seg_input *input);
 

@@ -4,6 +4,9 @@
 
 #include "core/segment/segment_options.h"
 #include "core/train/train_unary.h"
+#include "core/train/windows.h"
+
+enum { MOST_PIXELS_TUNED_WHOLE = 2048 * 2048, WINDOW_SIDE = 1024 };
 
 static const double SCRIBBLED_SHARE = 0.2; /* labels on fewer of the pixels count as scribbles */
 
@@ -89,6 +92,10 @@ seg_status seg_train(seg_context *context, const seg_training *training, seg_mod
 
     SEG_TRY(seg_options_create(context, seg_segment_options, &model->options));
     SEG_TRY(seg_model_open(context, model));
+    if (!seg_holds_scenes(&inventory)) { /* a window of a scene has lost its layout */
+        SEG_TRY(seg_cut_into_windows(context, MOST_PIXELS_TUNED_WHOLE, WINDOW_SIDE,
+                                     &record->split.validation));
+    }
     return seg_tune_model(context, model, &record->split.validation,
                           count_trials(training, &inventory, &record->split), training->progress,
                           &record->scores);

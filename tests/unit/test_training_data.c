@@ -1,5 +1,6 @@
 #include "core/train/fitting.h"
 #include "core/train/split.h"
+#include "core/train/windows.h"
 #include "proto/files/sample_store.h"
 #include "tests/unit/harness.h"
 
@@ -213,8 +214,50 @@ START_TEST(samples_past_the_memory_budget_come_from_disk_or_are_loaded_again)
 }
 END_TEST
 
+/* Two bands hold each pixel's place. The right half is unlabelled. */
+static seg_status draw_places(seg_context *own, void *data, size_t index, seg_sample *sample)
+{
+    (void)data, (void)index;
+    uint16_t(*places)[2] = seg_allocate(own, PIXELS, sizeof *places);
+    uint8_t *labels = seg_allocate(own, PIXELS, 1);
+    for (int pixel = 0; pixel < PIXELS; pixel++) {
+        places[pixel][0] = pixel % WIDTH;
+        places[pixel][1] = pixel / WIDTH;
+        labels[pixel] = pixel % WIDTH < WIDTH / 2 ? pixel % CLASSES : SEG_UNLABELLED;
+    }
+    *sample =
+        (seg_sample){"drawn", {places, SEG_UINT16, WIDTH, HEIGHT, 2}, {labels, WIDTH, HEIGHT}};
+    return SEG_OK;
+}
+
+START_TEST(windows_of_large_images_hold_each_label_once)
+{
+    enum { COUNT = 2, SIDE = 20, LABELLED_WINDOWS = 2 * 3 };
+    const bool large = _i;
+    seg_samples samples = {COUNT, draw_places, NULL};
+    assert_ok(seg_cut_into_windows(context, PIXELS - large, SIDE, &samples));
+    ck_assert_int_eq(samples.count, large ? COUNT * LABELLED_WINDOWS : COUNT);
+
+    int uses[PIXELS] = {0};
+    for (size_t index = 0; index < samples.count; index++) {
+        const seg_sample window = load(&samples, index);
+        const uint16_t *places = window.image.pixels;
+        ck_assert_int_le(window.image.width, large ? SIDE : WIDTH);
+        ck_assert_int_le(window.image.height, large ? SIDE : HEIGHT);
+        for (size_t pixel = 0; pixel < (size_t)window.image.width * window.image.height; pixel++) {
+            const int place = places[2 * pixel + 1] * WIDTH + places[2 * pixel];
+            uses[place] += window.labels.classes[pixel] == place % CLASSES;
+        }
+    }
+    for (int pixel = 0; pixel < PIXELS; pixel++) {
+        ck_assert_int_eq(uses[pixel], pixel % WIDTH < WIDTH / 2 ? COUNT : 0);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, windows_of_large_images_hold_each_label_once, 0, 2);
     tcase_add_loop_test(tests, only_sets_with_a_layout_are_rescaled, 0, 2);
     tcase_add_loop_test(tests, every_image_is_on_one_side_and_no_class_leaves_training, 2, 7);
     tcase_add_test(tests, a_few_images_share_out_their_pixels);

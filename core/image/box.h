@@ -1,9 +1,9 @@
 /* Rectangles of pixels or of cells. */
-#ifndef SEG_CUTOUT_BOX_H
-#define SEG_CUTOUT_BOX_H
+#ifndef SEG_IMAGE_BOX_H
+#define SEG_IMAGE_BOX_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "core/base/array.h"
+#include "core/base/context.h"
 
 /* Without its right and bottom edges. */
 typedef struct {
@@ -20,5 +20,10 @@ seg_box seg_bounding_box(const uint8_t *cells, int width, int height, uint8_t va
 
 /* Wider by `margin` on every side, but within a grid. */
 seg_box seg_widen_box(seg_box box, int margin, int width, int height);
+
+/* In the context's arena, or in the image's memory if the box spans its width. `cropped` may be
+ * `image`. */
+seg_status seg_crop_image(seg_context *context, const seg_image *image, seg_box box,
+                          seg_image *cropped);
 
 #endif

@@ -1,4 +1,4 @@
-#include "core/cutout/box.h"
+#include "core/image/box.h"
 
 #include <string.h>
 
@@ -23,4 +23,26 @@ seg_box seg_widen_box(seg_box box, int margin, int width, int height)
 {
     return (seg_box){SEG_MAX(box.left - margin, 0), SEG_MAX(box.top - margin, 0),
                      SEG_MIN(box.right + margin, width), SEG_MIN(box.bottom + margin, height)};
+}
+
+seg_status seg_crop_image(seg_context *context, const seg_image *image, seg_box box,
+                          seg_image *cropped)
+{
+    const size_t pixel = image->bands * seg_type_size(image->type);
+    const size_t stride = image->width * pixel, length = (box.right - box.left) * pixel;
+    const uint8_t *corner = (const uint8_t *)image->pixels + box.top * stride + box.left * pixel;
+    *cropped =
+        (seg_image){corner, image->type, box.right - box.left, box.bottom - box.top, image->bands};
+    if (length == stride) {
+        return SEG_OK;
+    }
+    uint8_t *pixels = seg_allocate(context, cropped->height, length);
+    if (!pixels) {
+        return SEG_NO_MEMORY;
+    }
+    for (int y = 0; y < cropped->height; y++) {
+        memcpy(pixels + y * length, corner + y * stride, length);
+    }
+    cropped->pixels = pixels;
+    return SEG_OK;
 }
