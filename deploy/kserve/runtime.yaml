@@ -8,7 +8,7 @@ spec:
   protocolVersions: [v2]
   containers:
     - name: kserve-container
-      image: segd:0.1.0 # where you pushed the image
+      image: segd:0.2.0 # where you pushed the image
       # KServe puts the files of storageUri in /mnt/models.
       args: [--models=/mnt/models]
       env:

@@ -6,4 +6,4 @@ resources: [deployment.yaml, service.yaml, autoscaler.yaml, disruption-budget.ya
 images:
   - name: segd
     newName: segd # where you pushed the image
-    newTag: 0.1.0
+    newTag: 0.2.0
