@@ -5,7 +5,7 @@
 #include "core/base/numbers.h"
 #include "core/segment/segment.h"
 
-enum { TUNING_PIXELS = 10 * 1000 * 1000, START_ITERATIONS = 3, START_COLOR_SIGMA = 10 };
+enum { TUNING_PIXELS = 10 * 1000 * 1000, START_ITERATIONS = 2, START_COLOR_SIGMA = 10 };
 enum { START_HUE_SIGMA = 4, START_SHADING = 5 };
 
 typedef struct {
@@ -131,7 +131,9 @@ seg_status seg_tune_model(seg_context *context, seg_model *model, const seg_samp
                           int trials, const seg_progress *progress, seg_validation_scores *scores)
 {
     static const double weights[] = {0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 1, 1.6, 2.5};
+    static const double iterations[] = {START_ITERATIONS, 3, 5};
     static const seg_knob knobs[] = {
+        {&seg_option_iterations, iterations, SEG_COUNT(iterations)},
         {&seg_option_transfer_weight, weights, SEG_COUNT(weights)},
         {&seg_option_mixture_weight, weights, SEG_COUNT(weights)},
     };

@@ -15,6 +15,7 @@ enum { DETAIL_SIZE = 64, NO_CRF_EVALUATIONS = 4, SAMPLES_TO_SCOUT = 12, SAMPLES_
 static const double LEAST_GAIN = 0.02;      /* IoU points */
 static const double GAIN_IN_ERRORS = 0.5;   /* standard errors by which a change must gain */
 static const double WORTH_REFITTING = 0.3;  /* IoU points that a class bias gained */
+static const double WORTH_ITERATING = 0.3;  /* IoU points, for iterations slow every request */
 static const double ratios[] = {2, 2, 1.4}; /* of each round's walks */
 
 typedef struct {
@@ -77,6 +78,7 @@ static seg_status try_change(seg_context *context, search_state *state, const se
     }
     seg_options changed;
     SEG_TRY(change(context, state, option, numbers, count, rows, &changed));
+    const double least_gain = option == &seg_option_iterations ? WORTH_ITERATING : LEAST_GAIN;
     /* Most steps of a scalar fail. Proposals by class are few, and their gains vary too much. */
     const bool scouted = count == 1 && state->kept.sample_count >= SAMPLES_TO_SCOUT;
     if (scouted) {
@@ -88,7 +90,7 @@ static seg_status try_change(seg_context *context, search_state *state, const se
     SEG_TRY(evaluate(context, state, &changed, scouted ? SEG_ALL_BUT_SCOUTS : SEG_ALL_SAMPLES,
                      &state->tried, NULL));
     const double gain = mean_iou(&state->tried) - mean_iou(&state->kept);
-    if (gain > LEAST_GAIN && gain > GAIN_IN_ERRORS * seg_gain_error(&state->kept, &state->tried)) {
+    if (gain > least_gain && gain > GAIN_IN_ERRORS * seg_gain_error(&state->kept, &state->tried)) {
         keep(state, &changed);
         state->improved = true;
     }
