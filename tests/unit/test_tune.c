@@ -95,6 +95,7 @@ static const seg_option dial = {"dial", SEG_OPTION_NUMBER, 0, 9, .fallback = "1"
 typedef struct {
     double offset;    /* of class 1 */
     double crf_noise; /* added whenever there are iterations */
+    double settling;  /* the noise that each iteration removes */
     bool one_lucky;   /* the weight matters only to sample 0 and, in reverse, to sample 1 */
     bool on_grid;
 } planted;
@@ -111,10 +112,10 @@ static seg_status label(seg_context *own, void *data, size_t index, seg_options 
                           : index == 0      ? miss
                           : index == 1      ? 3.8 - 0.9 * miss
                                             : 0;
-    const double noise =
-        1 + 0.2 * fabs(seg_options_number(options, &dial) - 3) +
-        (seg_options_integer(options, &seg_option_iterations) > 0 ? 0.2 * effect + plant->crf_noise
-                                                                  : 1);
+    const int iterations = seg_options_integer(options, &seg_option_iterations);
+    const double noise = 1 + 0.2 * fabs(seg_options_number(options, &dial) - 3) +
+                         (iterations > 0 ? 0.2 * effect + plant->crf_noise : 1) -
+                         plant->settling * iterations;
     seg_random random = seg_random_stream(7, index);
     for (int pixel = 0; pixel < PIXELS; pixel++) {
         truth[pixel] = pixel % CLASSES;
@@ -129,7 +130,7 @@ static seg_status label(seg_context *own, void *data, size_t index, seg_options 
                 scores[class_id] > scores[predicted[pixel]] ? class_id : predicted[pixel];
         }
     }
-    if (plant->on_grid && seg_options_integer(options, &seg_option_iterations) > 0) {
+    if (plant->on_grid && iterations > 0) {
         for (int value = 0; value < PIXELS * CLASSES; value++) {
             marginals[value] = value % CLASSES == predicted[value / CLASSES];
         }
@@ -205,6 +206,23 @@ START_TEST(a_crf_that_does_harm_is_turned_off_even_on_a_small_budget)
 }
 END_TEST
 
+START_TEST(an_iteration_is_added_only_for_a_clear_gain)
+{
+    seg_options options = new_options();
+    assert_ok(seg_options_set(context, &options, "iterations", "2"));
+    assert_ok(
+        seg_suggest_crf_options(context, &options, &(seg_image){NULL, SEG_UINT8, 400, 400, 3}));
+    planted plant = {.settling = _i ? 0.05 : 0.002};
+    const seg_search search = {.labeller = {SAMPLES, CLASSES, label, &plant},
+                               .knobs = &(seg_knob){&seg_option_iterations, (double[]){2, 3}, 2},
+                               .knob_count = 1,
+                               .max_evaluations = 6};
+    seg_search_result result;
+    assert_ok(seg_search_options(context, &search, &options, &result));
+    ck_assert_int_eq(seg_options_integer(&options, &seg_option_iterations), _i ? 3 : 2);
+}
+END_TEST
+
 START_TEST(fixed_options_stay)
 {
     seg_options fixed = new_options();
@@ -261,6 +279,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_search_recovers_planted_options_on_any_threads);
     tcase_add_test(tests, a_crf_that_does_harm_is_turned_off_even_on_a_small_budget);
     tcase_add_test(tests, a_solver_without_marginals_gets_a_bias_too);
+    tcase_add_loop_test(tests, an_iteration_is_added_only_for_a_clear_gain, 0, 2);
     tcase_add_test(tests, fixed_options_stay);
     tcase_add_test(tests, a_bias_needs_the_evidence_of_several_samples);
     tcase_add_test(tests, a_gain_on_which_samples_disagree_is_not_taken);
