@@ -7,7 +7,7 @@ import argparse
 import json
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from tests.bench.reproduce_rows import PROBE, ROWS, TABLE_1, TABLE_2, quick_rows
 from tests.bench.table import print_head, print_row
 from tests.support.programs import BUILD, ROOT, SHARED_DATA, seg_command
 
-UNARIES = {"textonboost": "TextonBoost", "net": "the net"}
-LEAST_GAINS = {"camvid-textonboost": 3, "camvid-net": 1}  # IoU, of the model as trained
+UNARIES = {"textonboost": "TextonBoost", "net": "the default net"}
+# IoU, of the model as trained
+LEAST_GAINS = {"camvid-textonboost": 3, "camvid-net": 1, "camvid-default-net": 1}
 
 
 @dataclass(frozen=True)
@@ -109,11 +110,12 @@ def format_scores(scores):
 
 
 def print_table(data, unary, rows, finished):
-    source, paper = ("Table 1", TABLE_1) if data.name == "camvid" else ("Table 2, VOC", TABLE_2)
+    source, paper = ("Table 1", TABLE_1) if data.title == "CamVid" else ("Table 2, VOC", TABLE_2)
     columns = ["Method", "ms", "Overall / recall / IoU", "IoU gain"]
     columns += [f"{data.subset} alone"] if data.subset else []
     columns += [f"Paper ({source})", "Paper, ms"]
-    print(f"\n### {data.title}, with {UNARIES[unary]}")
+    kind = "the shipped net" if unary == "net" and data.net else UNARIES[unary]
+    print(f"\n### {data.title}, with {kind}")
     print_head(*columns)
     for name in sorted(rows, key=lambda name: (rows[name].stride, name == PROBE)):
         row, result = rows[name], finished[name]
@@ -147,6 +149,7 @@ def main():
         DataSet("stanford", "Stanford", flags.stanford, flags.stanford / "classes.json", 15),
     )
     tables = {f"{data.name}-{unary}": (data, unary) for data in sets for unary in UNARIES}
+    tables["camvid-default-net"] = replace(sets[0], name="camvid-default", net=None), "net"
     if not tables.keys() >= set(flags.tables):
         parser.error(f"the tables are {', '.join(tables)}")
     rows = quick_rows() if flags.quick else ROWS
