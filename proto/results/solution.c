@@ -101,10 +101,10 @@ static seg_status append_labels(seg_context *context, seg_response *response)
 {
     static const char opening[] = ",\"labels\":[", closing[] = "]}\n";
     const seg_answer whole = {
-        .pieces = {{{response->body.data, response->body.size - strlen("}\n")}},
-                   {{(const uint8_t *)opening, strlen(opening)}},
+        .pieces = {{.bytes = {response->body.data, response->body.size - strlen("}\n")}},
+                   {.bytes = {(const uint8_t *)opening, strlen(opening)}},
                    {.numbers = response->labels},
-                   {{(const uint8_t *)closing, strlen(closing)}}},
+                   {.bytes = {(const uint8_t *)closing, strlen(closing)}}},
         .count = 4};
     uint8_t *text = seg_allocate(context, seg_answer_bound(&whole), 1);
     if (!text) {
