@@ -7,7 +7,8 @@
 
 #define RUN_TENSOR "train.run"
 
-enum { LEAST_DEFAULT_STEPS = 200, MOST_DEFAULT_STEPS = 12000 };
+/* The most keeps a whole training within ten minutes on two cores of a busy host. */
+enum { LEAST_DEFAULT_STEPS = 200, MOST_DEFAULT_STEPS = 7000 };
 
 static const double steps_per_root_pixel = 1.4;
 
