@@ -1,6 +1,7 @@
 # docker build -t segd .
 # docker run --read-only -p 127.0.0.1:8080:8080 segd
-ARG BASE=debian:bookworm-slim
+# The first Debian whose compiler is GCC 16.
+ARG BASE=debian:forky-slim
 
 FROM ${BASE} AS build
 WORKDIR /src

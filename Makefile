@@ -15,8 +15,9 @@ MAKEFLAGS += --jobs=$(shell nproc) --no-builtin-rules --no-print-directory
 
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g1
 KERNEL_FLAGS := $(if $(SANITIZE),,-O3)
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
-LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -pthread -fvisibility=hidden -ffp-contract=fast -fno-math-errno
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla -Wformat=2
+LANGUAGE := -std=c23 -D_GNU_SOURCE -I. --embed-dir=. -pthread \
+	-fvisibility=hidden -ffp-contract=fast -fno-math-errno
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(WERROR),-Werror) $(SANITIZER) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed

@@ -11,7 +11,7 @@ from setuptools.command.build_ext import build_ext
 
 FAMILIES = ["base", "simd", "image", "crf", "refine", "discrete"]
 FOLDERS = [*(f"core/{family}" for family in FAMILIES), "clients/python/native"]
-FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-I.", "-pthread", "-g0"]
+FLAGS = ["-std=c23", "-D_GNU_SOURCE", "-I.", "-pthread", "-g0"]
 FLAGS += ["-fvisibility=hidden", "-ffp-contract=fast", "-fno-math-errno"]
 ISAS = ["avx2", "avx512"] if platform.machine() == "x86_64" else []
 

@@ -35,7 +35,7 @@ check-rolling: all $(VENV)/test.installed | build/packages/proxy
 	SEGD_BUILD=$(BUILD) $(VENV)/bin/python -m tests.bench.bench_rolling
 
 build/debian.tar: | build/packages/roots
-	mmdebstrap --quiet --variant=minbase --mode=root bookworm $@
+	mmdebstrap --quiet --variant=minbase --mode=root forky $@
 
 check-image check-fresh: check-%: build/debian.tar
 	timeout 1h tests/deploy/$*.sh $<

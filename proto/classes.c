@@ -37,7 +37,7 @@ static bool parse_color(const json_t *value, uint8_t color[3])
     const char *text = json_string_value(value);
     if (text && text[0] == '#' && strlen(text + 1) == HEX_DIGITS &&
         strspn(text + 1, "0123456789abcdefABCDEF") == HEX_DIGITS) {
-        const unsigned long packed = strtoul(text + 1, NULL, 16);
+        const unsigned long packed = strtoul(text + 1, nullptr, 16);
         for (int band = 0; band < 3; band++) {
             color[band] = packed >> (16 - 8 * band) & UINT8_MAX;
         }
@@ -120,7 +120,7 @@ json_t *seg_classes_to_json(const seg_class *classes, int count)
 
 seg_status seg_read_classes(seg_context *context, const char *path, seg_classes *classes)
 {
-    json_t *list = NULL;
+    json_t *list = nullptr;
     SEG_TRY(seg_read_json_file(context, path, &list));
     return seg_blame(context, path, seg_classes_from_json(context, list, classes));
 }

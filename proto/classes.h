@@ -19,7 +19,7 @@ seg_status seg_default_classes(seg_context *context, int count, seg_classes *cla
 /* From a list of names, or of {"name", "color"} with a colour as [r, g, b] or "#rrggbb". */
 seg_status seg_classes_from_json(seg_context *context, const json_t *list, seg_classes *classes);
 
-/* The same, with colours. New references, or NULL when out of memory. */
+/* The same, with colours. New references, or nullptr when out of memory. */
 json_t *seg_class_to_json(const seg_class *item);
 json_t *seg_classes_to_json(const seg_class *classes, int count);
 

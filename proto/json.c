@@ -42,13 +42,13 @@ seg_status seg_json_dump(seg_context *context, const json_t *value, size_t flags
 {
     char *dumped = json_dumps(value, flags | JSON_ENCODE_ANY);
     const size_t size = dumped ? strlen(dumped) : 0;
-    char *copy = dumped ? seg_allocate(context, size + sizeof "\n", 1) : NULL;
+    char *copy = dumped ? seg_allocate(context, size + sizeof "\n", 1) : nullptr;
     if (copy) {
         memcpy(mempcpy(copy, dumped, size), "\n", sizeof "\n");
         *text = (seg_bytes){(uint8_t *)copy, size + 1};
     }
-    json_free_t release = NULL;
-    json_get_alloc_funcs(NULL, &release);
+    json_free_t release = nullptr;
+    json_get_alloc_funcs(nullptr, &release);
     release(dumped);
     return copy ? SEG_OK : seg_fail(context, SEG_NO_MEMORY, "out of memory");
 }
@@ -56,7 +56,7 @@ seg_status seg_json_dump(seg_context *context, const json_t *value, size_t flags
 json_t *seg_json_text(const char *text)
 {
     json_t *string = json_string(text);
-    char *ascii = string ? NULL : strdup(text);
+    char *ascii = string ? nullptr : strdup(text);
     if (ascii) {
         for (char *letter = ascii; *letter; letter++) {
             *letter = (uint8_t)*letter > INT8_MAX ? '?' : *letter;
@@ -82,7 +82,7 @@ json_t *seg_json_append(json_t *list, json_t *value)
 {
     if (json_array_append_new(list, value) != 0) {
         json_decref(list);
-        return NULL;
+        return nullptr;
     }
     return list;
 }
@@ -91,7 +91,7 @@ json_t *seg_json_with(json_t *object, const char *key, json_t *value)
 {
     if (json_object_set_new(object, key, value) != 0) {
         json_decref(object);
-        return NULL;
+        return nullptr;
     }
     return object;
 }

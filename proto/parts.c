@@ -61,7 +61,7 @@ static seg_status probe(seg_context *context, const seg_part *part, const seg_li
 {
     *header = (seg_part_header){.array = part->array};
     if (part->array.data) {
-        header->array.data = NULL;
+        header->array.data = nullptr;
     } else if (seg_is_npy(part->bytes)) {
         SEG_TRY(seg_probe_npy(context, part->bytes, &header->array));
         header->memory = part->bytes.size;

@@ -6,7 +6,6 @@
 #define SEG_SERVER_ADMISSION_H
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/queue.h>
 

@@ -19,7 +19,7 @@ size_t seg_buffer_capacity(size_t bytes)
 seg_buffer seg_buffer_fresh(size_t bytes)
 {
     const size_t capacity = seg_buffer_capacity(bytes);
-    void *data = mmap(NULL, capacity, PROT_READ | PROT_WRITE,
+    void *data = mmap(nullptr, capacity, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (data == MAP_FAILED) {
         return (seg_buffer){0};

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 typedef struct {
-    uint8_t *data; /* page-aligned; NULL for no buffer */
+    uint8_t *data; /* page-aligned; nullptr for no buffer */
     size_t capacity;
 } seg_buffer;
 

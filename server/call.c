@@ -49,10 +49,10 @@ static void release(void *call)
     seg_call_abandon(call);
 }
 
-static enum MHD_Result read_query(void *data, enum MHD_ValueKind kind, const char *name,
-                                  size_t name_size, const char *value, size_t value_size)
+static enum MHD_Result read_query(void *data, [[maybe_unused]] enum MHD_ValueKind kind,
+                                  const char *name, size_t name_size, const char *value,
+                                  size_t value_size)
 {
-    (void)kind;
     seg_call *call = data;
     seg_context *context = &call->exchange->context;
     if (name_size > 0 || value_size > 0) {
@@ -69,7 +69,7 @@ static seg_status read_json_size(seg_call *call)
         return seg_fail(&call->exchange->context, SEG_INVALID,
                         SEG_INFERENCE_HEADER " is '%.20s', but must be a number of bytes", text);
     }
-    call->json_size = text ? (size_t)strtoll(text, NULL, 10) : SEG_UNKNOWN_SIZE;
+    call->json_size = text ? (size_t)strtoll(text, nullptr, 10) : SEG_UNKNOWN_SIZE;
     return SEG_OK;
 }
 
@@ -310,9 +310,8 @@ static seg_status admit(seg_call *call)
     return seg_check_verdict(exchange, seg_admit_work(admission, ticket, held, work), held + work);
 }
 
-static void take_in(seg_work *work, int thread)
+static void take_in(seg_work *work, [[maybe_unused]] int thread)
 {
-    (void)thread;
     seg_call *call = (seg_call *)work;
     const seg_status status = atomic_load(&call->cancel) ? SEG_CANCELLED : admit(call);
     if (status != SEG_OK) {

@@ -7,7 +7,7 @@
 typedef enum { SEG_REST, SEG_OPEN_INFERENCE } seg_protocol;
 
 /* Checks what the headers and query allow, and makes exchange->call, which its arena owns.
- * `model` is the one that the path names, or NULL. */
+ * `model` is the one that the path names, or nullptr. */
 seg_status seg_call_begin(seg_exchange *exchange, seg_protocol protocol, const seg_model *model);
 
 seg_status seg_call_receive(seg_call *call, seg_bytes chunk);

@@ -46,7 +46,7 @@ seg_exchange *seg_exchange_begin(seg_server *server, struct MHD_Connection *conn
     if (!exchange || !arena) {
         free(exchange);
         seg_arena_destroy(arena);
-        return NULL;
+        return nullptr;
     }
     *exchange = (seg_exchange){.server = server,
                                .connection = connection,
@@ -60,7 +60,7 @@ seg_exchange *seg_exchange_begin(seg_server *server, struct MHD_Connection *conn
     if (seg_exchange_header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING)) {
         exchange->declared_size = SEG_UNKNOWN_SIZE;
     } else if (length) {
-        exchange->declared_size = strtoull(length, NULL, 10);
+        exchange->declared_size = strtoull(length, nullptr, 10);
     }
     return exchange;
 }
@@ -79,7 +79,7 @@ static json_t *peer_address(const seg_exchange *exchange)
     char host[NI_MAXHOST] = "";
     const socklen_t size = info->client_addr->sa_family == AF_INET ? sizeof(struct sockaddr_in)
                                                                    : sizeof(struct sockaddr_in6);
-    getnameinfo(info->client_addr, size, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    getnameinfo(info->client_addr, size, host, sizeof host, nullptr, 0, NI_NUMERICHOST);
     return json_string(host);
 }
 
@@ -99,8 +99,8 @@ void seg_exchange_end(seg_exchange *exchange, int status)
                   clipped_text(exchange->path), "status", status, "duration_ms",
                   round(milliseconds * 1e3) / 1e3, "bytes_in", (json_int_t)exchange->received,
                   "bytes_out", (json_int_t)exchange->reply.body.size, "model",
-                  exchange->model ? seg_json_text(exchange->model) : NULL, "error",
-                  status != MHD_HTTP_OK ? seg_json_text(context->error) : NULL));
+                  exchange->model ? seg_json_text(exchange->model) : nullptr, "error",
+                  status != MHD_HTTP_OK ? seg_json_text(context->error) : nullptr));
     seg_arena_destroy(context->arena);
     free(exchange);
 }
@@ -147,7 +147,7 @@ seg_status seg_check_verdict(seg_exchange *exchange, seg_verdict verdict, size_t
 
 void seg_reply_header(seg_exchange *exchange, const char *name, const char *value)
 {
-    const int index = exchange->reply.headers[0].name != NULL;
+    const int index = exchange->reply.headers[0].name != nullptr;
     exchange->reply.headers[index].name = name;
     exchange->reply.headers[index].value = value;
 }
@@ -212,8 +212,8 @@ enum MHD_Result seg_exchange_send(seg_exchange *exchange)
         {MHD_HTTP_HEADER_CONTENT_TYPE, reply->content_type},
         {request_id_header, exchange->id},
         {"X-Content-Type-Options", "nosniff"},
-        {MHD_HTTP_HEADER_RETRY_AFTER, busy ? "1" : NULL},
-        {MHD_HTTP_HEADER_CONNECTION, atomic_load(&exchange->server->draining) ? "close" : NULL},
+        {MHD_HTTP_HEADER_RETRY_AFTER, busy ? "1" : nullptr},
+        {MHD_HTTP_HEADER_CONNECTION, atomic_load(&exchange->server->draining) ? "close" : nullptr},
         {reply->headers[0].name, reply->headers[0].value},
         {reply->headers[1].name, reply->headers[1].value},
     };

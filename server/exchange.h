@@ -18,7 +18,7 @@ typedef struct seg_call seg_call;
 
 typedef struct {
     int status;               /* 0 until there is a reply */
-    const char *content_type; /* NULL for an error, whose words are in the context */
+    const char *content_type; /* nullptr for an error, whose words are in the context */
     seg_bytes body;
     struct {
         const char *name, *value;
@@ -44,14 +44,14 @@ typedef struct {
     bool body_unread;
 } seg_exchange;
 
-/* NULL when out of memory. */
+/* nullptr when out of memory. */
 seg_exchange *seg_exchange_begin(seg_server *server, struct MHD_Connection *connection,
                                  const char *method, const char *path);
 
 /* Logs and counts the exchange, and frees it. */
 void seg_exchange_end(seg_exchange *exchange, int status);
 
-/* NULL when the request has none. */
+/* nullptr when the request has none. */
 const char *seg_exchange_header(const seg_exchange *exchange, const char *name);
 
 /* Makes the reply an error, if `status` is one and the exchange has not failed already. */
@@ -70,7 +70,7 @@ void seg_reply_header(seg_exchange *exchange, const char *name, const char *valu
 
 seg_status seg_reply_with(seg_exchange *exchange, const char *content_type, seg_bytes body);
 
-/* Takes over `value`, which may be NULL from a failed allocation. */
+/* Takes over `value`, which may be nullptr from a failed allocation. */
 seg_status seg_reply_json(seg_exchange *exchange, json_t *value);
 
 enum MHD_Result seg_exchange_send(seg_exchange *exchange);

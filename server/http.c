@@ -92,17 +92,16 @@ static enum MHD_Result on_headers(seg_http *http, seg_exchange *exchange)
 
 /* Called with the headers, with each chunk of the body, at its end, and after a resumption. */
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *chunk,
-                                  size_t *size, void **state)
+                                  const char *method, [[maybe_unused]] const char *version,
+                                  const char *chunk, size_t *size, void **state)
 {
-    (void)version;
     seg_http *http = data;
     seg_exchange *exchange = *state;
     if (!exchange) {
         seg_client *client =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
         *state = exchange =
-            client ? seg_exchange_begin(http->server, connection, method, path) : NULL;
+            client ? seg_exchange_begin(http->server, connection, method, path) : nullptr;
         if (!exchange) {
             return MHD_NO;
         }
@@ -129,10 +128,9 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     return send_reply(exchange);
 }
 
-static void on_completion(void *data, struct MHD_Connection *connection, void **state,
-                          enum MHD_RequestTerminationCode code)
+static void on_completion(void *data, [[maybe_unused]] struct MHD_Connection *connection,
+                          void **state, enum MHD_RequestTerminationCode code)
 {
-    (void)connection;
     seg_http *http = data;
     seg_exchange *exchange = *state;
     if (!exchange) {
@@ -153,13 +151,13 @@ static void on_completion(void *data, struct MHD_Connection *connection, void **
         seg_watch_linger(http->server->watch, exchange->client);
     }
     seg_exchange_end(exchange, status);
-    *state = NULL;
+    *state = nullptr;
     count_exchange(http, -1);
 }
 
 /* Its later complaints are about clients, whose requests have their own lines in the log. */
-__attribute__((format(printf, 2, 0))) static void on_complaint(void *data, const char *format,
-                                                               va_list arguments)
+[[gnu::format(printf, 2, 0)]] static void on_complaint(void *data, const char *format,
+                                                       va_list arguments)
 {
     seg_http *http = data;
     pthread_mutex_lock(&http->mutex);
@@ -189,8 +187,8 @@ seg_status seg_http_start(seg_context *context, seg_server *server, const seg_li
     if (!own) {
         return SEG_NO_MEMORY;
     }
-    char *certificate = NULL;
-    char *key = NULL;
+    char *certificate = nullptr;
+    char *key = nullptr;
     if (settings->tls_cert) {
         SEG_TRY(read_text(context, settings->tls_cert, &certificate));
         SEG_TRY(read_text(context, settings->tls_key, &key));
@@ -199,13 +197,13 @@ seg_status seg_http_start(seg_context *context, seg_server *server, const seg_li
         {key ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, certificate},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, key},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
-        {MHD_OPTION_END, 0, NULL},
+        {MHD_OPTION_END, 0, nullptr},
     };
     /* Under epoll, libmicrohttpd 0.9.75 does not notice an upload that was broken off. */
     const unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ITC |
                            MHD_USE_ERROR_LOG | (key ? MHD_USE_TLS : 0);
     // clang-format off
-    own->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, own,
+    own->daemon = MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, own,
         MHD_OPTION_EXTERNAL_LOGGER, on_complaint, own,
         MHD_OPTION_LISTEN_SOCKET, listener->socket,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, own,

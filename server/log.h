@@ -4,12 +4,11 @@
 #define SEG_SERVER_LOG_H
 
 #include <jansson.h>
-#include <stdbool.h>
 
 /* If standard error is a pipe, gives its reader room to fall behind. */
 void seg_log_widen(void);
 
-/* `level` is "info", "warning" or "error". Takes over `fields`, an object or NULL. False if the
+/* `level` is "info", "warning" or "error". Takes over `fields`, an object or nullptr. False if the
  * line was dropped. */
 bool seg_log_event(const char *level, const char *event, json_t *fields);
 

@@ -18,8 +18,8 @@ static int wait_for_signal(const seg_server *server, const sigset_t *signals, do
 {
     for (double left = 0; (left = deadline - seg_now()) > 0;) {
         const int received = isinf(left)
-                                 ? sigwaitinfo(signals, NULL)
-                                 : sigtimedwait(signals, NULL,
+                                 ? sigwaitinfo(signals, nullptr)
+                                 : sigtimedwait(signals, nullptr,
                                                 &(struct timespec){(time_t)(left / 1e3),
                                                                    (long)(fmod(left, 1e3) * 1e6)});
         if (received == SIGHUP) {
@@ -64,12 +64,12 @@ static seg_status serve(seg_context *context, seg_server *server)
     sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     allow_many_connections();
     seg_log_widen();
 
     seg_listener listener;
-    seg_http *http = NULL;
+    seg_http *http = nullptr;
     SEG_TRY(seg_server_open(context, server));
     SEG_TRY(seg_listen(context, &server->settings, &listener));
     SEG_TRY(seg_http_start(context, server, &listener, &http));
@@ -78,15 +78,15 @@ static seg_status serve(seg_context *context, seg_server *server)
     /* The delay is for a load balancer to notice, which a person at a terminal has no use for. */
     const bool delayed = wait_for_signal(server, &signals, INFINITY) == SIGTERM;
     atomic_store(&server->draining, true);
-    seg_log_event("info", "draining", NULL);
+    seg_log_event("info", "draining", nullptr);
     wait_for_signal(server, &signals, seg_now() + (delayed ? server->settings.drain_delay : 0));
 
     /* From here, Ctrl-C ends the process without waiting. */
     sigdelset(&signals, SIGHUP);
     sigdelset(&signals, SIGTERM);
-    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
     seg_http_stop(http);
-    seg_log_event("info", "stopped", NULL);
+    seg_log_event("info", "stopped", nullptr);
     return SEG_OK;
 }
 

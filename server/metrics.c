@@ -33,13 +33,13 @@ seg_metrics *seg_metrics_create(seg_context *context)
 {
     seg_metrics *metrics = seg_allocate_zeroed(context, 1, sizeof *metrics);
     if (metrics) {
-        metrics->started = time(NULL);
+        metrics->started = time(nullptr);
     }
     return metrics;
 }
 
-__attribute__((format(printf, 3, 4))) static void observe(family *metric, double milliseconds,
-                                                          const char *format, ...)
+[[gnu::format(printf, 3, 4)]] static void observe(family *metric, double milliseconds,
+                                                  const char *format, ...)
 {
     series fresh = {0};
     va_list arguments;
@@ -111,9 +111,9 @@ size_t seg_resident_memory(void)
     if (!file) {
         return 0;
     }
-    const char *pages = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    const char *pages = fgets(line, sizeof line, file) ? strchr(line, ' ') : nullptr;
     fclose(file);
-    return pages ? strtoull(pages, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) : 0;
+    return pages ? strtoull(pages, nullptr, 10) * (size_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
 void seg_metrics_write(const seg_metrics *metrics, FILE *stream)

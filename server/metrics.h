@@ -9,7 +9,7 @@
 
 typedef struct seg_metrics seg_metrics;
 
-/* In the context's arena. NULL when out of memory. */
+/* In the context's arena. nullptr when out of memory. */
 seg_metrics *seg_metrics_create(seg_context *context);
 
 void seg_metrics_count_request(seg_metrics *metrics, const char *route, int status,

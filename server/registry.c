@@ -51,10 +51,10 @@ static void release(void *object)
 static void *create_shared(seg_context *context, size_t size)
 {
     *context = (seg_context){.arena = seg_arena_create(0), .error = "out of memory"};
-    shared *owner = context->arena ? seg_allocate_zeroed(context, 1, size) : NULL;
+    shared *owner = context->arena ? seg_allocate_zeroed(context, 1, size) : nullptr;
     if (!owner) {
         seg_arena_destroy(context->arena);
-        return NULL;
+        return nullptr;
     }
     *owner = (shared){context->arena, 1};
     return owner;
@@ -67,7 +67,7 @@ static entry *find(const snapshot *models, const char *name)
             return models->entries[index];
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static seg_status add_model(seg_context *context, const seg_registry *registry, const char *file,
@@ -88,7 +88,7 @@ static seg_status add_model(seg_context *context, const seg_registry *registry, 
         loaded = find(registry->current, name);
         seg_log_event("error", "model_rejected",
                       json_pack("{so,so,sb}", "model", seg_json_text(name), "message",
-                                seg_json_text(own.error), "kept_previous", loaded != NULL));
+                                seg_json_text(own.error), "kept_previous", loaded != nullptr));
         if (!loaded) {
             return SEG_OK;
         }
@@ -105,7 +105,7 @@ static int is_model_file(const struct dirent *file)
 
 static seg_status read_folder(seg_context *context, const seg_registry *registry, snapshot *next)
 {
-    struct dirent **files = NULL;
+    struct dirent **files = nullptr;
     const int count = scandir(registry->folder, &files, is_model_file, alphasort);
     if (count < 0) {
         return seg_fail(context, SEG_FAILED, "cannot read the folder of models %s: %s",
@@ -126,7 +126,7 @@ static seg_status read_folder(seg_context *context, const seg_registry *registry
 /* Adding a model must not change the answers of clients that name none. */
 static seg_status choose_default(seg_context *context, const seg_registry *registry, snapshot *next)
 {
-    const char *wanted = registry->current ? registry->current->default_name : NULL;
+    const char *wanted = registry->current ? registry->current->default_name : nullptr;
     const entry *chosen = find(next, registry->default_name ? registry->default_name : wanted);
     if (!chosen && registry->default_name) {
         return seg_fail(context, SEG_NOT_FOUND, "the --default-model '%s' is not among the models",
@@ -151,7 +151,7 @@ static seg_status load(seg_context *context, seg_registry *registry)
     }
     pthread_mutex_lock(&registry->mutex);
     registry->failures += status == SEG_OK ? next->damaged : 1;
-    registry->reloads += registry->current != NULL;
+    registry->reloads += registry->current != nullptr;
     snapshot *unwanted = status == SEG_OK ? registry->current : next;
     registry->current = status == SEG_OK ? next : registry->current;
     pthread_mutex_unlock(&registry->mutex);
@@ -225,7 +225,7 @@ static seg_status refuse_name(seg_context *context, const snapshot *models, cons
 seg_status seg_registry_acquire(seg_context *context, seg_registry *registry, const char *name,
                                 const seg_model **model)
 {
-    snapshot *models = NULL;
+    snapshot *models = nullptr;
     SEG_TRY(hold_snapshot(context, registry, &models));
     const entry *found = find(models, name ? name : models->default_name);
     if (!found) {
@@ -238,7 +238,7 @@ seg_status seg_registry_acquire(seg_context *context, seg_registry *registry, co
 seg_status seg_registry_describe(seg_context *context, seg_registry *registry, const char *name,
                                  json_t **list)
 {
-    snapshot *models = NULL;
+    snapshot *models = nullptr;
     SEG_TRY(hold_snapshot(context, registry, &models));
     if (name && !find(models, name)) {
         return refuse_name(context, models, name);
@@ -250,7 +250,7 @@ seg_status seg_registry_describe(seg_context *context, seg_registry *registry, c
         if (name && strcmp(model->name, name) != 0) {
             continue;
         }
-        json_t *description = NULL;
+        json_t *description = nullptr;
         SEG_TRY(seg_model_describe(context, model, &description));
         SEG_TRY(seg_json_set(context, description, "default",
                              json_boolean(model->name == models->default_name)));

@@ -13,7 +13,7 @@ typedef struct {
     size_t models, reloads, failures;
 } seg_registry_counts;
 
-/* It lives in the context's arena. `folder` and `default_name` may be NULL. A damaged model is
+/* It lives in the context's arena. `folder` and `default_name` may be nullptr. A damaged model is
  * logged and left out, but opening fails if there is no other, or the default is missing. */
 seg_status seg_registry_open(seg_context *context, const char *folder, const char *default_name,
                              seg_registry **registry);
@@ -21,7 +21,7 @@ seg_status seg_registry_open(seg_context *context, const char *folder, const cha
 /* Logs what went wrong. A model whose file is damaged stays as it was. */
 void seg_registry_reload(seg_registry *registry);
 
-/* A NULL `name` asks for the default. The model lasts until the context's arena is emptied. */
+/* A nullptr `name` asks for the default. The model lasts until the context's arena is emptied. */
 seg_status seg_registry_acquire(seg_context *context, seg_registry *registry, const char *name,
                                 const seg_model **model);
 

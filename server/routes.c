@@ -26,7 +26,7 @@ static seg_status get_readiness(seg_exchange *exchange)
 
 static seg_status get_metrics(seg_exchange *exchange)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
     if (stream) {
@@ -45,7 +45,7 @@ static seg_status get_openapi(seg_exchange *exchange)
 
 static seg_status get_models(seg_exchange *exchange)
 {
-    json_t *list = NULL;
+    json_t *list = nullptr;
     SEG_TRY(seg_registry_describe(&exchange->context, exchange->server->registry, exchange->name,
                                   &list));
     return seg_reply_json(exchange, exchange->name ? json_incref(json_array_get(list, 0))
@@ -54,7 +54,7 @@ static seg_status get_models(seg_exchange *exchange)
 
 static seg_status post_job(seg_exchange *exchange)
 {
-    return seg_call_begin(exchange, SEG_REST, NULL);
+    return seg_call_begin(exchange, SEG_REST, nullptr);
 }
 
 static seg_status get_inference_server(seg_exchange *exchange)
@@ -72,19 +72,19 @@ static seg_status find_inference_model(seg_exchange *exchange, const seg_model *
         return SEG_OK;
     }
     return seg_registry_acquire(&exchange->context, exchange->server->registry,
-                                named ? NULL : exchange->name, model);
+                                named ? nullptr : exchange->name, model);
 }
 
 static seg_status get_inference_model(seg_exchange *exchange)
 {
-    const seg_model *model = NULL;
+    const seg_model *model = nullptr;
     SEG_TRY(find_inference_model(exchange, &model));
     return seg_reply_json(exchange, seg_inference_metadata(exchange->job, exchange->name));
 }
 
 static seg_status get_inference_readiness(seg_exchange *exchange)
 {
-    const seg_model *model = NULL;
+    const seg_model *model = nullptr;
     SEG_TRY(find_inference_model(exchange, &model));
     if (atomic_load(&exchange->server->draining)) {
         return get_readiness(exchange);
@@ -95,7 +95,7 @@ static seg_status get_inference_readiness(seg_exchange *exchange)
 
 static seg_status post_inference(seg_exchange *exchange)
 {
-    const seg_model *model = NULL;
+    const seg_model *model = nullptr;
     SEG_TRY(find_inference_model(exchange, &model));
     return seg_call_begin(exchange, SEG_OPEN_INFERENCE, model);
 }
@@ -159,12 +159,12 @@ static seg_status check_method(seg_exchange *exchange, const route *found)
 seg_status seg_route(seg_exchange *exchange)
 {
     char name[NAME_MAX + 1];
-    const route *found = NULL;
+    const route *found = nullptr;
     for (size_t index = 0; !found && index < SEG_COUNT(routes); index++) {
-        found = matches(routes[index].pattern, exchange->path, name) ? &routes[index] : NULL;
+        found = matches(routes[index].pattern, exchange->path, name) ? &routes[index] : nullptr;
     }
     if (found) {
-        exchange->job = strstr(found->pattern, "{job}") ? seg_find_job(name) : NULL;
+        exchange->job = strstr(found->pattern, "{job}") ? seg_find_job(name) : nullptr;
         exchange->route = exchange->job ? exchange->path : found->pattern;
     }
     if (!(found && found->needs_no_token) &&

@@ -12,7 +12,7 @@
 
 enum { DAY = 86400, MOST_MEBIBYTES = 1 << 24, LEAST_QUEUE = 64, QUEUE_PER_WORKER = 4 };
 enum { MOST_DEFAULT_CONNECTIONS = 4096, CONNECTIONS_SHARE = 4, MEBIBYTES_PER_WORKER = 64 };
-static const double default_memory_share = 0.8;
+constexpr double default_memory_share = 0.8;
 
 #define TEXT(key, ...)                                                                             \
     static const seg_option key = {.name = #key, .type = SEG_OPTION_TEXT, __VA_ARGS__}
@@ -79,7 +79,7 @@ static const seg_option *const table[] = {
     &tls_cert,
     &tls_key,
     &check_health,
-    NULL,
+    nullptr,
 };
 
 static seg_status suggest_from_resources(seg_context *context, seg_options *options)

@@ -4,7 +4,7 @@
 
 #include "proto/jobs/job.h"
 
-/* Sizes are in bytes, and times in milliseconds. Text that was not given is NULL. */
+/* Sizes are in bytes, and times in milliseconds. Text that was not given is nullptr. */
 typedef struct {
     const char *host;
     int port;
@@ -17,7 +17,7 @@ typedef struct {
     bool check_health, help;
 } seg_settings;
 
-/* `words` is NULL-ended, and starts after the program's name. */
+/* `words` is nullptr-ended, and starts after the program's name. */
 seg_status seg_read_settings(seg_context *context, char *const *words, seg_settings *settings);
 
 void seg_print_usage(void);

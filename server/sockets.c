@@ -32,7 +32,7 @@ static seg_status open_socket(seg_context *context, const seg_settings *settings
 {
     char port[NI_MAXSERV];
     snprintf(port, sizeof port, "%d", settings->port);
-    struct addrinfo *addresses = NULL;
+    struct addrinfo *addresses = nullptr;
     const int failure = getaddrinfo(settings->host, port,
                                     &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
     if (failure) {
@@ -75,8 +75,8 @@ static const char healthy[] = "HTTP/1.1 200";
 /* The certificate is not checked: it names the service, not this address, and no secret is sent. */
 static bool ask_with_tls(int socket, char *reply, size_t size)
 {
-    gnutls_certificate_credentials_t credentials = NULL;
-    gnutls_session_t session = NULL;
+    gnutls_certificate_credentials_t credentials = nullptr;
+    gnutls_session_t session = nullptr;
     bool answered = gnutls_certificate_allocate_credentials(&credentials) == 0 &&
                     gnutls_init(&session, GNUTLS_CLIENT) == 0 &&
                     gnutls_set_default_priority(session) == 0 &&

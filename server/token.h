@@ -13,11 +13,11 @@ typedef struct {
     uint8_t digest[SEG_DIGEST_SIZE];
 } seg_token;
 
-/* From the file at `path` or, if that is NULL, from SEGD_TOKEN if it is set. An empty token is an
- * error, lest a missing secret leave the daemon open. */
+/* From the file at `path` or, if that is nullptr, from SEGD_TOKEN if it is set. An empty token is
+ * an error, lest a missing secret leave the daemon open. */
 seg_status seg_read_token(seg_context *context, const char *path, seg_token *token);
 
-/* `authorization` is that header's value, or NULL. */
+/* `authorization` is that header's value, or nullptr. */
 bool seg_token_accepts(const seg_token *token, const char *authorization);
 
 #endif

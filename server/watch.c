@@ -119,7 +119,7 @@ static void *keep_watch(void *argument)
         }
     }
     pthread_mutex_unlock(&watch->mutex);
-    return NULL;
+    return nullptr;
 }
 
 static void stop(void *argument)
@@ -129,7 +129,7 @@ static void stop(void *argument)
     watch->stopping = true;
     pthread_mutex_unlock(&watch->mutex);
     eventfd_write(watch->wake, 1);
-    pthread_join(watch->thread, NULL);
+    pthread_join(watch->thread, nullptr);
     while (watch->lingering_count > 0) {
         close(watch->lingering[--watch->lingering_count].socket);
     }
@@ -141,10 +141,10 @@ seg_status seg_watch_start(seg_context *context, int max_connections, seg_watch 
     seg_watch *own = *watch = calloc(1, sizeof *own);
     SEG_TRY(seg_adopt(context, own, free));
     own->max_connections = max_connections;
-    pthread_mutex_init(&own->mutex, NULL);
+    pthread_mutex_init(&own->mutex, nullptr);
     TAILQ_INIT(&own->clients);
     own->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (own->wake < 0 || pthread_create(&own->thread, NULL, keep_watch, own) != 0) {
+    if (own->wake < 0 || pthread_create(&own->thread, nullptr, keep_watch, own) != 0) {
         return seg_fail(context, SEG_FAILED, "cannot start the thread that keeps deadlines");
     }
     return seg_adopt(context, own, stop);

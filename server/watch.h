@@ -25,7 +25,7 @@ typedef struct {
 /* It runs until the context's arena is rewound. */
 seg_status seg_watch_start(seg_context *context, int max_connections, seg_watch **watch);
 
-/* NULL when out of memory. A client must be removed before its socket is closed. */
+/* nullptr when out of memory. A client must be removed before its socket is closed. */
 seg_client *seg_watch_add(seg_watch *watch, int socket, seg_phase phase);
 void seg_watch_remove(seg_watch *watch, seg_client *client);
 

@@ -43,9 +43,9 @@ FILES ?= $(call tracked,'*.c' '*.h')
 lint: lint-c lint-scripts
 
 lint-c: | build/packages/build build/packages/lint
-	clang-format --dry-run --Werror $(FILES)
+	clang-format-22 --dry-run --Werror $(FILES)
 	@printf '%s\n' $(filter %.c,$(FILES)) | \
-		xargs -P $(shell nproc) -I {} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
+		xargs -P $(shell nproc) -I {} clang-tidy-22 --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
 
 lint-scripts: $(VENV)/test.installed | build/packages/lint
 	$(VENV)/bin/ruff format --check .
@@ -54,5 +54,5 @@ lint-scripts: $(VENV)/test.installed | build/packages/lint
 	shellcheck .ci/run $(call tracked,'*.sh')
 
 format: $(VENV)/test.installed | build/packages/lint
-	clang-format -i $(FILES)
+	clang-format-22 -i $(FILES)
 	$(VENV)/bin/ruff format .

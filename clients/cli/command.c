@@ -78,7 +78,7 @@ seg_status seg_model_path(seg_context *context, const seg_invocation *invocation
     if (*path) {
         return SEG_OK;
     }
-    const char *folder = NULL;
+    const char *folder = nullptr;
     SEG_TRY(seg_shipped_folder(context, &folder));
     if (!folder) {
         return seg_fail(context, SEG_NOT_FOUND,

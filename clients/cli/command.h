@@ -33,7 +33,7 @@ extern const seg_option seg_flag_options; /* main.c adds and reads it */
 extern const seg_option seg_flag_out, seg_flag_json, seg_flag_model;
 extern const seg_option seg_flag_images, seg_flag_labels, seg_flag_classes;
 
-/* A table with the options of `first` and then those of `second`, or NULL when out of memory. */
+/* A table with the options of `first` and then those of `second`, or nullptr when out of memory. */
 const seg_option *const *seg_join_tables(seg_context *context, const seg_option *const *first,
                                          const seg_option *const *second);
 

@@ -24,7 +24,7 @@ typedef struct {
     const seg_options *options;
     seg_label_folder truth;
     seg_folder inputs;            /* images for the model, or else predictions */
-    const seg_model *model;       /* or NULL */
+    const seg_model *model;       /* or nullptr */
     seg_label_folder predictions; /* without a model */
     seg_folder backdrops;         /* optional: images to show behind the predictions */
     seg_classes classes;
@@ -53,14 +53,14 @@ static seg_status score_file(seg_context *context, void *data, size_t index)
         SEG_TRY(load_image(context, work, file, truth_file, &sample));
         return seg_blame(context, file->path,
                          seg_assess_model(context, &work->assessment, work->model, work->options,
-                                          &sample, NULL));
+                                          &sample, nullptr));
     }
     seg_labels predicted;
     SEG_TRY(seg_load_labels(context, &work->predictions, index, &predicted));
     sample.image = (seg_image){.width = predicted.width, .height = predicted.height};
     SEG_TRY(seg_check_label_size(context, file, &sample.image, truth_file, &sample.labels));
     const seg_file *backdrop =
-        work->backdrops.count > 0 ? seg_folder_find(&work->backdrops, sample.name) : NULL;
+        work->backdrops.count > 0 ? seg_folder_find(&work->backdrops, sample.name) : nullptr;
     SEG_TRY(backdrop ? load_image(context, work, backdrop, truth_file, &sample) : SEG_OK);
     return seg_blame(context, truth_file->path,
                      seg_assess_labels(context, &work->assessment, &sample, &predicted));
@@ -170,7 +170,7 @@ static seg_status open_predictions(seg_context *context, seg_folder_settings set
 static seg_status open_folders(seg_context *context, const seg_invocation *invocation,
                                evaluation *work)
 {
-    const char *labels = NULL;
+    const char *labels = nullptr;
     const char *inputs = seg_options_text(work->options, &predictions_flag);
     seg_folder_settings settings;
     SEG_TRY(seg_require_flag(context, invocation, &seg_flag_labels, &labels));
@@ -179,7 +179,7 @@ static seg_status open_folders(seg_context *context, const seg_invocation *invoc
         return seg_fail(context, SEG_INVALID, "give --predictions or --model, not both");
     }
     if (!inputs) {
-        const char *path = NULL;
+        const char *path = nullptr;
         SEG_TRY(seg_require_flag(context, invocation, &seg_flag_images, &inputs));
         SEG_TRY(seg_model_path(context, invocation, &path));
         SEG_TRY(seg_model_load(context, path, &work->model));
@@ -219,8 +219,8 @@ static seg_status run(seg_context *context, seg_invocation *invocation)
     const char *report = seg_options_text(work.options, &seg_flag_report);
     SEG_TRY(report ? seg_check_report_path(context, invocation, report) : SEG_OK);
     SEG_TRY(open_folders(context, invocation, &work));
-    SEG_TRY(seg_assessment_create(context, work.classes.items, work.classes.count, report != NULL,
-                                  &work.assessment));
+    SEG_TRY(seg_assessment_create(context, work.classes.items, work.classes.count,
+                                  report != nullptr, &work.assessment));
     const seg_confusion *confusion = &work.assessment.confusion;
     seg_batch batch = {"scoring", invocation->progress, score_file,
                        &work,     work.inputs.count,    work.truth.faults};
@@ -246,6 +246,6 @@ const seg_command seg_eval_command = {
     .options =
         (const seg_option *const[]){&seg_flag_labels, &predictions_flag, &seg_flag_model,
                                     &seg_flag_images, &seg_flag_classes, &seg_option_ignore,
-                                    &seg_flag_json, &seg_flag_report, SEG_SEGMENT_OPTIONS, NULL},
+                                    &seg_flag_json, &seg_flag_report, SEG_SEGMENT_OPTIONS, nullptr},
     .run = run,
 };

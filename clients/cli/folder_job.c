@@ -218,9 +218,9 @@ seg_status seg_run_folder_job(seg_context *context, seg_job_plan *plan,
     if (work.journal.count > 0) {
         /* Its faults only mean that the output must be made again. */
         SEG_TRY(seg_run_batch(context, &(seg_batch){"checking earlier results", progress,
-                                                    inspect_output, &work, work.count, NULL}));
+                                                    inspect_output, &work, work.count, nullptr}));
     }
-    seg_batch batch = {plan->job->name, progress, make_output, &work, 0, NULL};
+    seg_batch batch = {plan->job->name, progress, make_output, &work, 0, nullptr};
     for (size_t index = 0; index < work.count; index++) {
         if (work.states[index] != CURRENT) {
             work.pending[batch.count++] = index;

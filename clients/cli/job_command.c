@@ -104,15 +104,15 @@ static seg_status check_output(seg_context *context, const seg_invocation *invoc
 /* A line for each member of a JSON answer, but for those that only programs want. */
 static seg_status print_members(seg_context *context, seg_bytes text)
 {
-    static const char *const lists[] = {"labels", "persistent", "marginals", NULL};
+    static const char *const lists[] = {"labels", "persistent", "marginals", nullptr};
     seg_outline answer;
     SEG_TRY(
         seg_outline_parse(context, (seg_span){(uint8_t *)text.data, text.size}, lists, 1, &answer));
     json_object_del(answer.root, "mask");
     json_object_del(answer.root, "options");
     json_object_del(answer.root, "timings_ms");
-    const char *name = NULL;
-    json_t *value = NULL;
+    const char *name = nullptr;
+    json_t *value = nullptr;
     json_object_foreach(answer.root, name, value)
     {
         const char *const *list = lists;
@@ -234,11 +234,11 @@ seg_status seg_describe_job_command(seg_context *context, const seg_job *job, se
     }
     flags[count++] = &out_flag;
     flags[count++] = &seg_flag_json;
-    flags[count] = seg_find_part(job, SEG_MASK_PART) >= 0 ? &seg_flag_classes : NULL;
+    flags[count] = seg_find_part(job, SEG_MASK_PART) >= 0 ? &seg_flag_classes : nullptr;
     *command = (seg_command){.name = job->name,
                              .usage = usage ? seg_format(context, "%s %s [FLAGS]", usage,
                                                          on_images ? "--out FILE|DIR" : "[--json]")
-                                            : NULL,
+                                            : nullptr,
                              .summary = job->summary,
                              .operand = operand,
                              .options = seg_join_tables(context, flags, job->options),

@@ -8,8 +8,8 @@
 typedef struct {
     const seg_job *job;
     seg_request request;
-    const char *paths[SEG_MAX_PARTS]; /* of each part's file or folder, or NULL */
-    const char *model_path;           /* NULL if the job needs no model */
+    const char *paths[SEG_MAX_PARTS]; /* of each part's file or folder, or nullptr */
+    const char *model_path;           /* nullptr if the job needs no model */
     const char *out;
 } seg_job_plan;
 

@@ -24,7 +24,7 @@ static const seg_option workers_flag = {
 };
 
 static const seg_option *const common_flags[] = {&seg_flag_options, &workers_flag,
-                                                 &seg_option_max_pixels, NULL};
+                                                 &seg_option_max_pixels, nullptr};
 
 static atomic_bool cancelled;
 static atomic_int caught_signal;
@@ -39,15 +39,15 @@ static void on_signal(int number)
 static void catch_signals(void)
 {
     const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
 }
 
 /* `commands` is zeroed, and ends at the first without a name. */
 static seg_status list_commands(seg_context *context, seg_command *commands)
 {
     static const seg_command *const others[] = {&seg_train_command, &seg_eval_command,
-                                                &seg_tune_command, &seg_info_command, NULL};
+                                                &seg_tune_command, &seg_info_command, nullptr};
     for (const seg_job *const *job = seg_jobs; *job; job++) {
         SEG_TRY(seg_describe_job_command(context, *job, commands++));
     }
@@ -81,7 +81,7 @@ static seg_status read_options_file(seg_context *context, const seg_option *cons
     if (!path) {
         return SEG_OK;
     }
-    json_t *object = NULL;
+    json_t *object = nullptr;
     seg_options from_file;
     SEG_TRY(seg_read_json_file(context, path, &object));
     SEG_TRY(seg_options_create(context, table, &from_file));

@@ -4,7 +4,6 @@
 #define SEG_CLI_METER_H
 
 #include <pthread.h>
-#include <stdbool.h>
 
 #include "core/base/progress.h"
 

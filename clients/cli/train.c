@@ -57,7 +57,7 @@ static const seg_option seed_flag = {
 static const seg_option scale_flag = {
     .name = "scale",
     .type = SEG_OPTION_CHOICE,
-    .choices = (const char *const[]){"auto", "rescale", "keep", NULL},
+    .choices = (const char *const[]){"auto", "rescale", "keep", nullptr},
     .fallback = "auto",
     .help = "Whether the model rescales images to its training size, as scenes need, or keeps "
             "their scale, as textures and microscopy do.",
@@ -94,8 +94,8 @@ typedef struct {
 static seg_status open_datasets(seg_context *context, const seg_invocation *invocation,
                                 const seg_model *initial, datasets *data)
 {
-    const char *images = NULL;
-    const char *labels = NULL;
+    const char *images = nullptr;
+    const char *labels = nullptr;
     seg_folder_settings settings;
     SEG_TRY(seg_require_flag(context, invocation, &seg_flag_images, &images));
     SEG_TRY(seg_require_flag(context, invocation, &seg_flag_labels, &labels));
@@ -119,13 +119,13 @@ static seg_status plan_training(seg_context *context, const seg_invocation *invo
 {
     const seg_options *options = &invocation->options;
     const char *initial_path = seg_options_text(options, &init_flag);
-    const seg_model *initial = NULL;
+    const seg_model *initial = nullptr;
     SEG_TRY(initial_path ? seg_model_load(context, initial_path, &initial) : SEG_OK);
     SEG_TRY(open_datasets(context, invocation, initial, data));
     const seg_value *steps = seg_options_get(options, &steps_flag);
     *training = (seg_training){
         .samples = &data->training.samples,
-        .validation = data->validation.samples.count > 0 ? &data->validation.samples : NULL,
+        .validation = data->validation.samples.count > 0 ? &data->validation.samples : nullptr,
         .classes = data->training.classes.items,
         .class_count = data->training.classes.count,
         .scale = seg_options_integer(options, &scale_flag),
@@ -144,12 +144,13 @@ static seg_status plan_training(seg_context *context, const seg_invocation *invo
     return SEG_OK;
 }
 
-/* For decoded images and the checkpoint, which it reads if there is one. `beside` may be NULL. */
+/* For decoded images and the checkpoint, which it reads if there is one. `beside` may be nullptr.
+ */
 static seg_status arrange_storage(seg_context *context, const char *beside, seg_training *training)
 {
     const size_t memory = SEG_MIN(seg_available_memory() / MEMORY_PER_KEPT_BYTE,
                                   (size_t)MOST_KEPT_MEBIBYTES * SEG_MEBIBYTE);
-    seg_sample_store *store = NULL;
+    seg_sample_store *store = nullptr;
     SEG_TRY(seg_sample_store_create(context, memory, beside, training->progress, &store));
     training->keeper = (seg_sample_keeper){seg_store_samples, store};
     if (!beside) {
@@ -200,13 +201,13 @@ static seg_status save_model(seg_context *context, const seg_training *training,
 
 static seg_status run(seg_context *context, seg_invocation *invocation)
 {
-    const char *path = NULL;
+    const char *path = nullptr;
     SEG_TRY(seg_require_flag(context, invocation, &seg_flag_out, &path));
     SEG_TRY(seg_check_writable(context, path));
     /* Nothing is written beside a device, such as /dev/null. */
     struct stat facts;
-    const char *beside = stat(path, &facts) != 0 || S_ISREG(facts.st_mode) ? path : NULL;
-    const char *report = NULL;
+    const char *beside = stat(path, &facts) != 0 || S_ISREG(facts.st_mode) ? path : nullptr;
+    const char *report = nullptr;
     SEG_TRY(seg_choose_training_report(context, invocation, beside, &report));
     datasets data = {0};
     seg_training training;
@@ -242,6 +243,6 @@ const seg_command seg_train_command = {
                                            &seg_flag_classes, &seg_option_ignore, &val_images_flag,
                                            &val_labels_flag, &unary_flag, &steps_flag, &seed_flag,
                                            &scale_flag, &index_size_flag, &trials_flag, &init_flag,
-                                           &seg_flag_report, NULL},
+                                           &seg_flag_report, nullptr},
     .run = run,
 };

@@ -59,7 +59,8 @@ seg_status seg_write_training_report(seg_context *context, const seg_invocation 
     pass.count = SEG_MIN(pass.samples->count, REPORTED_PER_TUNED * record->scores.sample_count);
     SEG_TRY(
         seg_assessment_create(context, model->classes, model->class_count, true, &pass.assessment));
-    seg_batch batch = {"reporting", invocation->progress, assess_sample, &pass, pass.count, NULL};
+    seg_batch batch = {"reporting", invocation->progress, assess_sample,
+                       &pass,       pass.count,           nullptr};
     SEG_TRY(seg_run_batch(context, &batch));
     const seg_report_page report = {
         .title = seg_format(context, "Training of %s",

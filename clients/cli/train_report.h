@@ -5,7 +5,7 @@
 #include "clients/cli/command.h"
 #include "core/train/train.h"
 
-/* Checks that it can be written. NULL if --report is not given, and `beside` is NULL too. */
+/* Checks that it can be written. nullptr if --report is not given, and `beside` is nullptr too. */
 seg_status seg_choose_training_report(seg_context *context, const seg_invocation *invocation,
                                       const char *beside, const char **path);
 

@@ -60,7 +60,7 @@ static seg_status label(seg_context *context, void *data, size_t index, seg_opti
     const seg_crf_result result = {
         .labels = seg_allocate(context, pixels, 1),
         .marginals =
-            wants_marginals ? seg_allocate(context, pixels * classes, sizeof(float)) : NULL};
+            wants_marginals ? seg_allocate(context, pixels * classes, sizeof(float)) : nullptr};
     if (!result.labels || (wants_marginals && !result.marginals)) {
         return SEG_NO_MEMORY;
     }
@@ -92,10 +92,9 @@ typedef struct {
     const char *stage;
 } renamed_progress;
 
-static void report_renamed(void *data, const char *stage, size_t done, size_t total,
-                           const char *detail)
+static void report_renamed(void *data, [[maybe_unused]] const char *stage, size_t done,
+                           size_t total, const char *detail)
 {
-    (void)stage;
     const renamed_progress *renamed = data;
     seg_report(renamed->progress, renamed->stage, done, total, detail);
 }
@@ -186,7 +185,7 @@ static seg_status describe_options(seg_context *context, const tuning *run, seg_
     SEG_TRY(seg_json_adopt(context, *object));
 
     /* These two describe masks, and follow each one unless they were given. */
-    const seg_option *const of_masks[] = {&seg_option_ignore, &seg_option_mask_confidence, NULL};
+    const seg_option *const of_masks[] = {&seg_option_ignore, &seg_option_mask_confidence, nullptr};
     const bool has_masks = run->set->samples->inference.scores.kind == SEG_MASK;
     for (size_t index = 0; of_masks[index]; index++) {
         const seg_value *given = seg_options_get(run->given, of_masks[index]);
@@ -232,14 +231,14 @@ static seg_status check_output(seg_context *context, const seg_invocation *invoc
 
 static seg_status run_tune(seg_context *context, seg_invocation *invocation)
 {
-    const char *out = NULL;
+    const char *out = nullptr;
     seg_options given;
     seg_tune_source source = {.options = &given};
     SEG_TRY(find_source(context, invocation, &source));
     SEG_TRY(seg_require_flag(context, invocation, &seg_flag_out, &out));
     SEG_TRY(check_output(context, invocation, out));
-    SEG_TRY(
-        seg_options_create(context, (const seg_option *const[]){SEG_REFINE_OPTIONS, NULL}, &given));
+    SEG_TRY(seg_options_create(context, (const seg_option *const[]){SEG_REFINE_OPTIONS, nullptr},
+                               &given));
     seg_options_inherit(&given, &invocation->options);
 
     seg_tune_set set;
@@ -255,7 +254,7 @@ static seg_status run_tune(seg_context *context, seg_invocation *invocation)
     SEG_TRY(score_held_out(context, &run, &scores));
     SEG_TRY(tune(context, &run, "tuning on all", (span){0, set.count}, &tuned));
 
-    json_t *object = NULL;
+    json_t *object = nullptr;
     seg_bytes text;
     SEG_TRY(describe_options(context, &run, &tuned, &object));
     SEG_TRY(seg_json_dump(context, object, JSON_REAL_PRECISION(DIGITS), &text));
@@ -273,6 +272,6 @@ const seg_command seg_tune_command = {
     .options =
         (const seg_option *const[]){&seg_flag_images, &seg_flag_labels, &probabilities_flag,
                                     &logits_flag, &mask_flag, &seg_flag_out, &seg_flag_classes,
-                                    &seg_flag_json, &max_samples_flag, SEG_REFINE_OPTIONS, NULL},
+                                    &seg_flag_json, &max_samples_flag, SEG_REFINE_OPTIONS, nullptr},
     .run = run_tune,
 };

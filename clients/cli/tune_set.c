@@ -110,7 +110,7 @@ static seg_status load_samples(seg_context *context, const tune_files *files, se
             seg_arena_rewind(context->arena, mark);
             set->bad_count++;
         }
-        seg_report(settings->progress, "loading", step + 1, wanted, NULL);
+        seg_report(settings->progress, "loading", step + 1, wanted, nullptr);
     }
     if (set->count + set->bad_count < total) {
         seg_say(settings->log, "tuning on %zu of the %zu samples", set->count, total);

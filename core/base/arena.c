@@ -25,7 +25,7 @@ enum {
 
 /* The head of one mapping. */
 typedef struct block {
-    _Alignas(SEG_ALIGNMENT) struct block *next;
+    alignas(SEG_ALIGNMENT) struct block *next;
     size_t size; /* of the whole mapping */
     size_t base; /* the arena's bytes in use when this block was taken */
 } block;
@@ -57,9 +57,9 @@ static char *storage(block *head)
 
 static block *map_block(size_t size)
 {
-    block *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    block *mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) {
-        return NULL;
+        return nullptr;
     }
 #ifdef MADV_HUGEPAGE
     madvise(mapped, size, MADV_HUGEPAGE);
@@ -139,17 +139,17 @@ bool seg_arena_met_limit(const seg_arena *arena)
 void *seg_arena_allocate(seg_arena *arena, size_t bytes)
 {
     if (bytes > PTRDIFF_MAX / 2) {
-        return NULL;
+        return nullptr;
     }
     const size_t padded = SEG_ROUND_UP(SEG_MAX(bytes, 1), SEG_ALIGNMENT) + RED_ZONE;
     if (arena->used + padded > arena->limit) {
         arena->met_limit = true;
-        return NULL;
+        return nullptr;
     }
     if (!arena->active || arena->used - arena->active->base + padded > capacity(arena->active)) {
         block *taken = take_block(arena, padded);
         if (!taken) {
-            return NULL;
+            return nullptr;
         }
         taken->next = arena->active;
         taken->base = arena->used;
@@ -170,7 +170,7 @@ bool seg_arena_defer(seg_arena *arena, void (*release)(void *), void *object)
         *entry = (deferred){arena->deferred, release, object, mark};
         arena->deferred = entry;
     }
-    return entry != NULL;
+    return entry != nullptr;
 }
 
 size_t seg_arena_used(const seg_arena *arena)

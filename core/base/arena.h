@@ -3,7 +3,6 @@
 #ifndef SEG_BASE_ARENA_H
 #define SEG_BASE_ARENA_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -15,7 +14,7 @@ enum {
 
 typedef struct seg_arena seg_arena;
 
-/* `keep` is how many bytes may stay mapped while unused. NULL when out of memory. */
+/* `keep` is how many bytes may stay mapped while unused. nullptr when out of memory. */
 seg_arena *seg_arena_create(size_t keep);
 void seg_arena_destroy(seg_arena *arena);
 
@@ -26,7 +25,7 @@ size_t seg_arena_limit(const seg_arena *arena);
 /* Whether the limit has refused an allocation since it was set. */
 bool seg_arena_met_limit(const seg_arena *arena);
 
-/* Uninitialised and aligned to SEG_ALIGNMENT, or NULL. Most code wants seg_allocate. */
+/* Uninitialised and aligned to SEG_ALIGNMENT, or nullptr. Most code wants seg_allocate. */
 void *seg_arena_allocate(seg_arena *arena, size_t bytes);
 
 /* Calls `release(object)` when the arena rewinds past this point, latest first. */

@@ -1,6 +1,7 @@
 #include "core/base/context.h"
 
 #include <stdarg.h>
+#include <stdckdint.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +20,7 @@ void seg_set_error(seg_context *context, const char *format, ...)
 void *seg_allocate(seg_context *context, size_t count, size_t size)
 {
     size_t bytes = 0;
-    if (__builtin_mul_overflow(count, size, &bytes)) {
+    if (ckd_mul(&bytes, count, size)) {
         bytes = SIZE_MAX;
     }
     void *memory = seg_arena_allocate(context->arena, bytes);
@@ -34,7 +35,7 @@ void *seg_allocate(seg_context *context, size_t count, size_t size)
 void *seg_allocate_zeroed(seg_context *context, size_t count, size_t size)
 {
     void *memory = seg_allocate(context, count, size);
-    return memory ? memset(memory, 0, count * size) : NULL;
+    return memory ? memset(memory, 0, count * size) : nullptr;
 }
 
 void *seg_duplicate(seg_context *context, const void *items, size_t count, size_t size)
@@ -47,7 +48,7 @@ char *seg_format(seg_context *context, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    const size_t size = (size_t)vsnprintf(nullptr, 0, format, arguments) + 1;
     va_end(arguments);
 
     char *text = seg_allocate(context, size, 1);

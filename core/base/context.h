@@ -4,14 +4,17 @@
 #define SEG_BASE_CONTEXT_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "core/base/arena.h"
 #include "core/base/clock.h"
 #include "core/base/pool.h"
 
-typedef enum {
+#if !defined __clang__ && __GNUC__ < 16
+#error "segd needs GCC 16 or later. Name it with CC=gcc-16."
+#endif
+
+typedef enum [[nodiscard]] {
     SEG_OK,
     SEG_INVALID,   /* the input or an option is wrong */
     SEG_NOT_FOUND, /* no such model or file */
@@ -30,7 +33,7 @@ typedef struct {
 
 typedef struct {
     seg_arena *arena;          /* holds temporaries and results alike */
-    seg_pool *pool;            /* NULL keeps all work on the calling thread */
+    seg_pool *pool;            /* nullptr keeps all work on the calling thread */
     const atomic_bool *cancel; /* optional; any thread may raise it */
     char error[SEG_ERROR_SIZE];
     seg_stage_time stages[SEG_MAX_STAGES];
@@ -50,19 +53,17 @@ typedef struct {
  * may include the current error, to say where it arose. A macro so that analysers see the value. */
 #define seg_fail(context, status, ...) (seg_set_error((context), __VA_ARGS__), (status))
 
-__attribute__((format(printf, 2, 3))) void seg_set_error(seg_context *context, const char *format,
-                                                         ...);
+[[gnu::format(printf, 2, 3)]] void seg_set_error(seg_context *context, const char *format, ...);
 
-/* Arena memory for `count` items, aligned for any vector. NULL, with the error set, when there is
- * none: the caller returns SEG_NO_MEMORY. */
+/* Arena memory for `count` items, aligned for any vector. nullptr, with the error set, when there
+ * is none: the caller returns SEG_NO_MEMORY. */
 void *seg_allocate(seg_context *context, size_t count, size_t size);
 void *seg_allocate_zeroed(seg_context *context, size_t count, size_t size);
 void *seg_duplicate(seg_context *context, const void *items, size_t count, size_t size);
-__attribute__((format(printf, 2, 3))) char *seg_format(seg_context *context, const char *format,
-                                                       ...);
+[[gnu::format(printf, 2, 3)]] char *seg_format(seg_context *context, const char *format, ...);
 
 /* Ties a library's object to the arena, which calls `release` when it rewinds past this point.
- * A NULL `object` counts as a failed allocation. On failure the object is released at once. */
+ * A nullptr `object` counts as a failed allocation. On failure the object is released at once. */
 seg_status seg_adopt(seg_context *context, void *object, void (*release)(void *));
 
 /* Another arena, as of seg_arena_create, which the context's own has adopted. */

@@ -74,7 +74,7 @@ static void scan_bytes(const uint8_t *bytes, size_t count, bool *seen, const uin
     }
 }
 
-/* Marks in `seen` each value from 0 to 255 that occurs and, unless `classes` is NULL, writes its
+/* Marks in `seen` each value from 0 to 255 that occurs and, unless `classes` is nullptr, writes its
  * entry in `table` there. */
 static seg_status scan_values(seg_context *context, const seg_array *values,
                               const seg_value *ignore, bool *seen, const uint8_t *table,
@@ -129,7 +129,7 @@ static bool has_ramps(const seg_array *values)
 seg_status seg_count_label_values(seg_context *context, const seg_array *values,
                                   const seg_value *ignore, seg_label_census *census)
 {
-    SEG_TRY(scan_values(context, values, ignore, census->seen, NULL, NULL));
+    SEG_TRY(scan_values(context, values, ignore, census->seen, nullptr, nullptr));
     int grey_levels = 0;
     for (int value = 0; value < VALUE_COUNT; value++) {
         census->seen[value] = census->seen[value] && !seg_is_ignored(ignore, value);

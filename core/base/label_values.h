@@ -21,7 +21,7 @@ typedef struct {
 } seg_label_rule;
 
 /* In all of these, `values` has any type, shape and order, and `ignore` is the value of
- * seg_option_ignore, or NULL. */
+ * seg_option_ignore, or nullptr. */
 
 /* Fails on a value that is neither ignored nor a whole number from 0 to 255. */
 seg_status seg_count_label_values(seg_context *context, const seg_array *values,

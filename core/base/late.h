@@ -14,7 +14,7 @@ static inline void *seg_find_late(void *_Atomic *found, const char *library, con
     enum { LOADER_FAILURE = 127 };
     if (!*found) {
         void *loaded = dlopen(library, RTLD_LAZY);
-        void *function = loaded ? dlsym(loaded, name) : NULL;
+        void *function = loaded ? dlsym(loaded, name) : nullptr;
         if (!function) {
             fprintf(stderr, "error while loading shared libraries: %s\n", dlerror());
             _Exit(LOADER_FAILURE);
@@ -28,7 +28,7 @@ static inline void *seg_find_late(void *_Atomic *found, const char *library, con
 #define SEG_LATE(library, function)                                                                \
     ({                                                                                             \
         static void *_Atomic seg_found;                                                            \
-        (__typeof__(&(function)))seg_find_late(&seg_found, library, #function);                    \
+        (typeof(&(function)))seg_find_late(&seg_found, library, #function);                        \
     })
 
 #endif

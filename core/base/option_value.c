@@ -53,7 +53,7 @@ static bool scan_numbers(const char *text, double *numbers, seg_value *value)
     const seg_option *option = value->option;
     size_t columns = 0;
     for (;;) {
-        char *end = NULL;
+        char *end = nullptr;
         const double number = strtod(text, &end);
         if (end == text || !(number >= option->minimum && number <= option->maximum) ||
             (option->type == SEG_OPTION_INTEGER && number != floor(number))) {
@@ -85,7 +85,7 @@ static seg_status parse_numbers(seg_context *context, const char *text, seg_valu
         return SEG_NO_MEMORY;
     }
     /* A program that embeds the core may have chosen a decimal comma. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
     if (!plain) {
         return seg_fail(context, SEG_NO_MEMORY, "out of memory");
     }

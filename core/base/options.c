@@ -30,7 +30,7 @@ static int edit_distance(const char *typed, const char *name)
 
 static const seg_option *nearest_option(const seg_options *options, const char *name, int *distance)
 {
-    const seg_option *nearest = NULL;
+    const seg_option *nearest = nullptr;
     *distance = INT_MAX;
     for (size_t index = 0; index < options->count; index++) {
         const seg_option *option = options->values[index].option;
@@ -50,7 +50,7 @@ static seg_value *value_of(const seg_options *options, const seg_option *option)
             return &options->values[index];
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 seg_status seg_options_create(seg_context *context, const seg_option *const *table,
@@ -116,7 +116,7 @@ seg_status seg_options_set_numbers(seg_context *context, seg_options *options,
                          .numbers = copy,
                          .count = count,
                          .rows = rows,
-                         .text = option->choices ? option->choices[(int)copy[0]] : NULL};
+                         .text = option->choices ? option->choices[(int)copy[0]] : nullptr};
     return SEG_OK;
 }
 
@@ -144,7 +144,7 @@ const seg_option *seg_options_find(const seg_options *options, const char *name)
 {
     int distance = 0;
     const seg_option *nearest = nearest_option(options, name, &distance);
-    return distance == 0 ? nearest : NULL;
+    return distance == 0 ? nearest : nullptr;
 }
 
 const seg_value *seg_options_get(const seg_options *options, const seg_option *option)

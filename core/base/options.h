@@ -1,4 +1,4 @@
-/* An option is declared once, beside the code that reads it. A table is a NULL-ended list of
+/* An option is declared once, beside the code that reads it. A table is a nullptr-ended list of
  * declarations, and drives validation, --help and the OpenAPI document for every interface. */
 #ifndef SEG_BASE_OPTIONS_H
 #define SEG_BASE_OPTIONS_H
@@ -18,8 +18,8 @@ typedef struct {
     const char *name;
     seg_option_type type;
     double minimum, maximum;    /* of every number, inclusive */
-    const char *const *choices; /* NULL-ended */
-    const char *fallback;       /* the default as text; NULL if there is none, or it is computed */
+    const char *const *choices; /* nullptr-ended */
+    const char *fallback; /* the default as text; nullptr if there is none, or it is computed */
     const char *help;
 } seg_option;
 
@@ -63,10 +63,10 @@ seg_status seg_options_suggest(seg_context *context, seg_options *options, const
 /* Takes from `defaults`, which must outlive `options`, each value given there but not here. */
 void seg_options_inherit(seg_options *options, const seg_options *defaults);
 
-/* NULL if the table has no option of this name. */
+/* nullptr if the table has no option of this name. */
 const seg_option *seg_options_find(const seg_options *options, const char *name);
 
-/* Never NULL: an option outside the table has a value that is not known, and reads as 0. */
+/* Never nullptr: an option outside the table has a value that is not known, and reads as 0. */
 const seg_value *seg_options_get(const seg_options *options, const seg_option *option);
 
 static inline double seg_options_number(const seg_options *options, const seg_option *option)
@@ -80,7 +80,7 @@ static inline int seg_options_integer(const seg_options *options, const seg_opti
     return (int)seg_options_number(options, option);
 }
 
-/* NULL when it has no value. */
+/* nullptr when it has no value. */
 static inline const char *seg_options_text(const seg_options *options, const seg_option *option)
 {
     return seg_options_get(options, option)->text;

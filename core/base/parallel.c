@@ -53,7 +53,7 @@ static seg_status run_batch(seg_context *context, size_t count, batch_state *bat
 
     seg_pool_loop(context->pool, count, run_operation, batch, &batch->failed);
 
-    const slot_state *first = NULL;
+    const slot_state *first = nullptr;
     for (int slot = 0; slot < slot_count; slot++) {
         const slot_state *state = &batch->slots[slot];
         if (state->status != SEG_OK && (!first || state->index < first->index)) {

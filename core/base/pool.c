@@ -9,7 +9,7 @@
 
 #include "core/base/clock.h"
 
-static const double linger_milliseconds = 0.2;
+constexpr double linger_milliseconds = 0.2;
 
 typedef struct loop {
     struct loop *next;
@@ -71,7 +71,7 @@ static bool run_submitted_work(seg_pool *pool, int thread)
         return false;
     }
     pool->first_work = work->next;
-    atomic_store(&pool->work_waits, pool->first_work != NULL);
+    atomic_store(&pool->work_waits, pool->first_work != nullptr);
     pthread_mutex_unlock(&pool->mutex);
     work->run(work, thread);
     pthread_mutex_lock(&pool->mutex);
@@ -113,22 +113,22 @@ static void *serve(void *argument)
         }
     }
     pthread_mutex_unlock(&pool->mutex);
-    return NULL;
+    return nullptr;
 }
 
 seg_pool *seg_pool_create(int threads)
 {
     seg_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof(pthread_t));
     if (!pool) {
-        return NULL;
+        return nullptr;
     }
-    pthread_mutex_init(&pool->mutex, NULL);
-    pthread_cond_init(&pool->work_arrived, NULL);
-    pthread_cond_init(&pool->helper_left, NULL);
+    pthread_mutex_init(&pool->mutex, nullptr);
+    pthread_cond_init(&pool->work_arrived, nullptr);
+    pthread_cond_init(&pool->helper_left, nullptr);
     for (; pool->thread_count < threads; pool->thread_count++) {
-        if (pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) != 0) {
+        if (pthread_create(&pool->threads[pool->thread_count], nullptr, serve, pool) != 0) {
             seg_pool_destroy(pool);
-            return NULL;
+            return nullptr;
         }
     }
     return pool;
@@ -144,7 +144,7 @@ void seg_pool_destroy(seg_pool *pool)
     pthread_cond_broadcast(&pool->work_arrived);
     pthread_mutex_unlock(&pool->mutex);
     for (int thread = 0; thread < pool->thread_count; thread++) {
-        pthread_join(pool->threads[thread], NULL);
+        pthread_join(pool->threads[thread], nullptr);
     }
     pthread_cond_destroy(&pool->helper_left);
     pthread_cond_destroy(&pool->work_arrived);
@@ -154,7 +154,7 @@ void seg_pool_destroy(seg_pool *pool)
 
 void seg_pool_submit(seg_pool *pool, seg_work *work)
 {
-    work->next = NULL;
+    work->next = nullptr;
     pthread_mutex_lock(&pool->mutex);
     *(pool->first_work ? &pool->last_work->next : &pool->first_work) = work;
     pool->last_work = work;
@@ -167,16 +167,16 @@ void seg_pool_submit(seg_pool *pool, seg_work *work)
 bool seg_pool_withdraw(seg_pool *pool, seg_work *work)
 {
     pthread_mutex_lock(&pool->mutex);
-    seg_work *previous = NULL;
+    seg_work *previous = nullptr;
     seg_work **link = &pool->first_work;
     for (; *link && *link != work; link = &previous->next) {
         previous = *link;
     }
-    const bool waiting = *link != NULL;
+    const bool waiting = *link != nullptr;
     if (waiting) {
         *link = work->next;
         pool->last_work = work->next ? pool->last_work : previous;
-        atomic_store(&pool->work_waits, pool->first_work != NULL);
+        atomic_store(&pool->work_waits, pool->first_work != nullptr);
     }
     pthread_mutex_unlock(&pool->mutex);
     return waiting;
@@ -203,7 +203,7 @@ void seg_pool_loop(seg_pool *pool, size_t count, seg_task *task, void *data,
     const bool shared = pool && pool->thread_count > 0 && count > 1;
     if (shared) {
         pthread_mutex_lock(&pool->mutex);
-        *link_to(pool, NULL) = &own;
+        *link_to(pool, nullptr) = &own;
         pool->changes++;
         pthread_cond_broadcast(&pool->work_arrived);
         pthread_mutex_unlock(&pool->mutex);

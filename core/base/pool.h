@@ -4,7 +4,6 @@
 #define SEG_BASE_POOL_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct seg_pool seg_pool;
@@ -21,7 +20,7 @@ typedef struct seg_work {
 typedef void seg_task(void *data, size_t index, int slot);
 
 /* Starts `threads` threads, which may be 0. A thread that runs a loop works on it too, so a program
- * that computes on its main thread asks for one fewer than its workers. NULL on failure. */
+ * that computes on its main thread asks for one fewer than its workers. nullptr on failure. */
 seg_pool *seg_pool_create(int threads);
 
 /* Finishes the submitted work first. */
@@ -33,11 +32,11 @@ void seg_pool_submit(seg_pool *pool, seg_work *work);
 /* Takes back work that is waiting. False if it has started, or was not submitted here. */
 bool seg_pool_withdraw(seg_pool *pool, seg_work *work);
 
-/* One more than the highest slot. `pool` may be NULL. */
+/* One more than the highest slot. `pool` may be nullptr. */
 int seg_pool_slots(const seg_pool *pool);
 
 /* Runs steps 0 to count - 1, started in order, skipping those not begun when `cancel` rises.
- * Loops may nest. `pool` and `cancel` may be NULL. Most code wants seg_parallel_for. */
+ * Loops may nest. `pool` and `cancel` may be nullptr. Most code wants seg_parallel_for. */
 void seg_pool_loop(seg_pool *pool, size_t count, seg_task *task, void *data,
                    const atomic_bool *cancel);
 

@@ -11,7 +11,7 @@
     __has_feature(address_sanitizer)
 #define SEG_SPECIALISED static inline
 #else
-#define SEG_SPECIALISED static inline __attribute__((always_inline))
+#define SEG_SPECIALISED [[gnu::always_inline]] static inline
 #endif
 
 #endif

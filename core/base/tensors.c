@@ -33,7 +33,7 @@ const seg_array *seg_tensors_find(const seg_tensors *tensors, const char *name)
             return &tensor->array;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A word at a time, as a model holds millions: adding one to an exponent carries into the sign

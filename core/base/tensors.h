@@ -32,7 +32,7 @@ typedef struct {
 seg_status seg_tensors_add_rows(seg_context *context, seg_tensors *tensors,
                                 const seg_tensor_row *rows, size_t count);
 
-/* NULL when there is none. */
+/* nullptr when there is none. */
 const seg_array *seg_tensors_find(const seg_tensors *tensors, const char *name);
 
 /* Fails unless the tensor is there with this type and shape and, if of floats, finite. A 0 in

@@ -3,8 +3,6 @@
 #ifndef SEG_CRF_BELIEFS_H
 #define SEG_CRF_BELIEFS_H
 
-#include <stdbool.h>
-
 #include "core/base/array.h"
 #include "core/base/numbers.h"
 

@@ -87,7 +87,7 @@ static inline void write_best_labels(const place *at, const uint8_t *labels, int
         winners = seg_select(at->logits[labels[index]] < best, winners,
                              seg_minimum(winners, seg_broadcast(labels[index])));
     }
-    typedef uint8_t bytes __attribute__((vector_size(SEG_LANES)));
+    typedef uint8_t bytes [[gnu::vector_size(SEG_LANES)]];
     const bytes lanes = __builtin_convertvector(__builtin_convertvector(winners, seg_ints), bytes);
     write_pixels(at, &lanes, 1, image);
 }

@@ -6,9 +6,8 @@
 
 enum { HEADS_AHEAD = 8 }; /* chains to prefetch */
 
-static void find_neighbours(void *data, size_t direction, int slot)
+static void find_neighbours(void *data, size_t direction, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const seg_chaining *work = data;
     SEG_PICK_VARIANT(seg_vertex_table_kernels)
         ->find_neighbours(work->table, work->embedding->low_steps[direction],

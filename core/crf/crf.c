@@ -15,12 +15,12 @@
 #include "core/crf/sweep.h"
 
 /* The most, in logits, by which a label's message may fall short for being absent from blocks. */
-static const float message_tolerance = 0.03F;
+constexpr float message_tolerance = 0.03F;
 /* A generous guess at how much of the kernels' weight one iteration moves between two labels. */
-static const float drift_share = 0.2F;
+constexpr float drift_share = 0.2F;
 /* A label that comes close to winning nowhere may fall short by ten times as much. */
-static const float contention_margin = 2.3F;
-static const float no_cutoff = 20; /* past the smallest half */
+constexpr float contention_margin = 2.3F;
+constexpr float no_cutoff = 20; /* past the smallest half */
 
 struct seg_crf_filters {
     seg_grid grid;
@@ -211,7 +211,7 @@ static seg_status iterate(seg_context *context, seg_mean_field *field)
     SEG_TRY(spread_beliefs(context, field));
     SEG_TRY(seg_sweep(context, field->grid->tiles, SEG_PICK_VARIANT(seg_update_kernels)->update,
                       field));
-    field->bounded = field->watched != NULL;
+    field->bounded = field->watched != nullptr;
     return SEG_OK;
 }
 

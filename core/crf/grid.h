@@ -4,7 +4,6 @@
 #ifndef SEG_CRF_GRID_H
 #define SEG_CRF_GRID_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "core/base/numbers.h"

@@ -33,21 +33,19 @@ seg_lattice_values *seg_lattice_values_create(seg_context *context, const seg_la
     const seg_lattice_values values = {
         .storage = seg_allocate(context, lattice->vertices,
                                 seg_lattice_floats(lattice->grid, classes) * sizeof(float))};
-    return values.storage ? seg_duplicate(context, &values, 1, sizeof values) : NULL;
+    return values.storage ? seg_duplicate(context, &values, 1, sizeof values) : nullptr;
 }
 
-static void clear_values(void *data, size_t index, int slot)
+static void clear_values(void *data, size_t index, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const spreading *work = data;
     const size_t first = index * CLEARED_FLOATS;
     memset(work->values->storage + first, 0,
            SEG_MIN(CLEARED_FLOATS, work->floats - first) * sizeof(float));
 }
 
-static void splat_region(void *data, size_t index, int slot)
+static void splat_region(void *data, size_t index, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const spreading *work = data;
     const seg_grid *grid = work->lattice->grid;
     const int *size = work->lattice->region;
@@ -83,9 +81,8 @@ static seg_status splat(seg_context *context, spreading *work)
     return SEG_OK;
 }
 
-static void blur_piece(void *data, size_t index, int slot)
+static void blur_piece(void *data, size_t index, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const spreading *work = data;
     const uint32_t *breaks = work->chains->breaks + index;
     work->kernels->blur(work->chains->steps + breaks[0], breaks[1] - breaks[0], work->plane,
@@ -124,9 +121,8 @@ seg_status seg_lattice_spread(seg_context *context, const seg_lattice *lattice,
     return SEG_OK;
 }
 
-static void normalize_tile(void *data, size_t index, int slot)
+static void normalize_tile(void *data, size_t index, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const spreading *work = data;
     const seg_tile tile = seg_grid_tile(work->lattice->grid, index);
     SEG_PICK_VARIANT(seg_slice_kernels)->normalize(work->lattice, work->values, &tile);
@@ -141,7 +137,7 @@ seg_status seg_lattice_normalize(seg_context *context, seg_lattice *lattice)
     if (!lattice->scales || !ones) {
         return SEG_NO_MEMORY;
     }
-    SEG_TRY(seg_lattice_spread(context, lattice, NULL, &(uint64_t){1}, ones));
+    SEG_TRY(seg_lattice_spread(context, lattice, nullptr, &(uint64_t){1}, ones));
     spreading work = {.lattice = lattice, .values = ones};
     SEG_TRY(seg_sweep(context, grid->tiles, normalize_tile, &work));
     seg_arena_rewind(context->arena, mark);

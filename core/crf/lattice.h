@@ -59,7 +59,7 @@ typedef struct {
 
     uint8_t labels[SEG_MAX_CLASSES];
     uint8_t places[SEG_MAX_CLASSES]; /* in `labels` */
-    float *columns[SEG_MAX_CLASSES]; /* each label's value at vertex 0; NULL if it is absent */
+    float *columns[SEG_MAX_CLASSES]; /* each label's value at vertex 0; nullptr if it is absent */
 } seg_lattice_values;
 
 typedef struct {
@@ -102,7 +102,7 @@ seg_status seg_lattice_normalize(seg_context *context, seg_lattice *lattice);
 /* The floats of storage that each vertex needs. */
 int seg_lattice_floats(const seg_grid *grid, int classes);
 
-/* NULL when out of memory. */
+/* nullptr when out of memory. */
 seg_lattice_values *seg_lattice_values_create(seg_context *context, const seg_lattice *lattice,
                                               int classes);
 

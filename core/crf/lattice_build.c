@@ -22,7 +22,7 @@ typedef struct {
 } tile_lattice;
 
 typedef struct {
-    _Alignas(SEG_ALIGNMENT) seg_keyed_links links;
+    alignas(SEG_ALIGNMENT) seg_keyed_links links;
     seg_vertex_table table;
     char *spare; /* the memory of those two, which is lent out once the tiles are embedded */
     size_t spare_bytes;
@@ -209,9 +209,8 @@ static seg_status embed_tiles(seg_context *context, const seg_crf_kernel *kernel
     return build->out_of_memory ? SEG_NO_MEMORY : SEG_OK;
 }
 
-static void clear_buckets(void *data, size_t index, int slot)
+static void clear_buckets(void *data, size_t index, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const seg_vertex_table *table = data;
     const size_t first = index * CLEARED_BUCKETS;
     memset(table->buckets + first, 0,
@@ -231,9 +230,8 @@ static seg_status merge_tiles(seg_context *context, builder *build)
     return SEG_OK;
 }
 
-static void renumber_tile(void *data, size_t index, int slot)
+static void renumber_tile(void *data, size_t index, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const tile_lattice tile = ((builder *)data)->tiles[index];
     for (size_t link = 0; link < tile.link_count; link++) {
         tile.links[link].vertex = tile.vertices.low[tile.links[link].vertex];

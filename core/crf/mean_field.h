@@ -19,7 +19,7 @@ typedef struct {
 
 /* One thread's. */
 typedef struct {
-    _Alignas(SEG_ALIGNMENT) uint64_t
+    alignas(SEG_ALIGNMENT) uint64_t
         contenders[SEG_MAX_SET_WORDS];   /* in the beliefs that it wrote */
     float *logits, *messages, *filtered; /* a vector for each label */
     uint16_t *storage; /* what is left of the stretch that it claimed for beliefs */

@@ -7,7 +7,7 @@
 enum { LONGEST_SIDE = 1 << 30 };
 
 /* So that no sum of messages overflows. */
-static const float largest_logit = 1e9F;
+constexpr float largest_logit = 1e9F;
 
 static bool is_side(int pixels)
 {

@@ -5,7 +5,7 @@
 #include "core/simd/vector.h"
 
 /* How far rounding, or resampling by the user, may take a probability outside 0 to 1. */
-static const float probability_slack = 0.01F;
+constexpr float probability_slack = 0.01F;
 
 static bool is_resampled(const seg_grid *grid, const seg_scores *view)
 {
@@ -64,7 +64,7 @@ seg_reader *seg_readers_create(seg_context *context, const seg_grid *grid, const
         *reader = describe(grid, view);
         reader->strip = seg_allocate_zeroed(context, seg_reader_memory(grid, view), 1);
         if (!reader->strip) {
-            return NULL;
+            return nullptr;
         }
         reader->interleaved = reader->strip + reader->channels * reader->plane;
         if (is_resampled(grid, view)) {

@@ -12,7 +12,7 @@ enum { SEG_READER_CACHED_ROWS = 4 }; /* the rows that one resampled row of a vol
 
 /* One thread's. */
 typedef struct {
-    _Alignas(SEG_ALIGNMENT) seg_scores view;
+    alignas(SEG_ALIGNMENT) seg_scores view;
     const seg_grid *grid;
     int channels;
     float scale;           /* applied to each element */
@@ -23,7 +23,7 @@ typedef struct {
     ptrdiff_t pitch, plane, quad_stride;
 
     float *interleaved; /* a source row, converted */
-    float *source;      /* the same with a row for each channel; NULL unless resampling */
+    float *source;      /* the same with a row for each channel; nullptr unless resampling */
     ptrdiff_t source_pitch;
     int left, first, span; /* the tile's first pixel, and the source pixels that it needs */
     int32_t *taps;         /* for each pixel, the source pixel at its left, from `first` */
@@ -38,7 +38,7 @@ typedef struct {
 
 SEG_DECLARE_VARIANTS(seg_reader_kernels, seg_reader_kernels);
 
-/* A reader for each of the pool's slots, or NULL when out of memory. */
+/* A reader for each of the pool's slots, or nullptr when out of memory. */
 seg_reader *seg_readers_create(seg_context *context, const seg_grid *grid, const seg_scores *view);
 size_t seg_reader_memory(const seg_grid *grid, const seg_scores *view);
 

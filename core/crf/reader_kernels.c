@@ -2,7 +2,7 @@
 #include "core/simd/lanes.h"
 
 /* Infinite logits stop here, so that blending them gives no NaN. */
-static const float largest_element = 1e30F;
+constexpr float largest_element = 1e30F;
 
 static void convert_halves(const uint16_t *source, ptrdiff_t stride, ptrdiff_t count, float *target)
 {

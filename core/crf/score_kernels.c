@@ -1,8 +1,8 @@
 /* The passes that read scores. */
 #include "core/crf/messages.h"
 
-static const float least_probability = 1e-5F;
-static const float lowest_unary = -60000; /* that a half holds */
+constexpr float least_probability = 1e-5F;
+constexpr float lowest_unary = -60000; /* that a half holds */
 
 /* Sets the logits from the strip that the slot's reader holds, and returns the best. */
 static inline seg_floats load_scores(const place *at, const seg_tile *tile)

@@ -55,7 +55,7 @@ static void slice_planes(const seg_lattice *lattice, const seg_lattice_values *v
     pixel_corners corners;
     unfold_links(lattice->blocks[block], lattice->corners, values->storage, &corners);
     seg_floats sliced[SEG_LANES];
-    const float *plane = NULL;
+    const float *plane = nullptr;
     for (int index = 0; index < count; index++) {
         const size_t lane = (size_t)(columns[index] - values->storage) % SEG_LANES;
         if (plane != columns[index] - lane) {
@@ -77,7 +77,7 @@ static void slice(const seg_lattice *lattice, const seg_lattice_values *values, 
         columns[present] = values->columns[labels[index]];
         targets[present] = filtered + index * SEG_LANES;
         seg_store(targets[present], (seg_floats){0});
-        present += columns[present] != NULL;
+        present += columns[present] != nullptr;
     }
     if (present == 0) {
         return;

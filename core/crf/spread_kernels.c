@@ -174,7 +174,7 @@ static void splat(const seg_lattice *lattice, const seg_beliefs *beliefs,
     }
 }
 
-typedef float pair __attribute__((vector_size(2 * sizeof(float))));
+typedef float pair [[gnu::vector_size(2 * sizeof(float))]];
 
 /* The last step of a piece ends a chain, and so takes nothing from what follows it. */
 #define BLUR(type)                                                                                 \

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const float radius_in_sigmas = 2.9F;
+constexpr float radius_in_sigmas = 2.9F;
 
 /* A lattice's mean response, fitted: it has a Gaussian's variance, but shorter tails. */
 static float bell(double sigmas)
@@ -85,7 +85,7 @@ seg_stencil_cursor *seg_stencil_cursors(seg_context *context, const seg_stencil 
         cursor->ring =
             seg_allocate_zeroed(context, (size_t)classes * SEG_STENCIL_RING, lanes * sizeof(float));
         if (!cursor->ring) {
-            return NULL;
+            return nullptr;
         }
         lay_out_taps(&stencil->down, stencil->grid->block_height, SEG_BLOCK_WIDTH, lanes,
                      cursor->unscaled_down_taps);

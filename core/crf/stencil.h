@@ -32,7 +32,7 @@ typedef struct {
  * row, or column, that many further on in the target block, wrapping round. So the blocks are
  * summed where they lie, and only the sums are turned. */
 typedef struct {
-    _Alignas(SEG_ALIGNMENT) float down_taps[SEG_STENCIL_SPAN][SEG_MAX_LANES];
+    alignas(SEG_ALIGNMENT) float down_taps[SEG_STENCIL_SPAN][SEG_MAX_LANES];
     float across_taps[SEG_STENCIL_SPAN][SEG_MAX_LANES];
     float down_after[SEG_MAX_LANES], down_total[SEG_MAX_LANES];
     float unscaled_down_taps[SEG_STENCIL_SPAN][SEG_MAX_LANES];
@@ -60,7 +60,7 @@ bool seg_stencil_suits(const seg_crf_kernel *kernel, const seg_grid *grid);
 seg_status seg_stencil_build(seg_context *context, const seg_grid *grid,
                              const seg_crf_kernel *kernel, seg_stencil *stencil);
 
-/* A cursor for each of the pool's slots, or NULL when out of memory. */
+/* A cursor for each of the pool's slots, or nullptr when out of memory. */
 seg_stencil_cursor *seg_stencil_cursors(seg_context *context, const seg_stencil *stencil,
                                         int classes);
 

@@ -5,7 +5,7 @@
 enum { MOST_STRETCHES = 64 };
 
 typedef struct {
-    _Alignas(SEG_ALIGNMENT) atomic_size_t next;
+    alignas(SEG_ALIGNMENT) atomic_size_t next;
     size_t end;
 } stretch;
 
@@ -17,9 +17,8 @@ typedef struct {
 } sweep;
 
 /* There are as many calls as steps, so each finds one. */
-static void take_step(void *data, size_t call, int slot)
+static void take_step(void *data, [[maybe_unused]] size_t call, int slot)
 {
-    (void)call;
     sweep *work = data;
     for (int owner = slot;; owner++) {
         stretch *steps = &work->stretches[owner % work->count];

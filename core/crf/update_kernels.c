@@ -3,9 +3,9 @@
 
 enum { LONGEST_REST = 8 };
 
-static const float confidence_cutoff = 9;
-static const float watched_message = 0.25F;
-static const float sum_rounding = 1.004F; /* for Q and the links' totals in 16 bits */
+constexpr float confidence_cutoff = 9;
+constexpr float watched_message = 0.25F;
+constexpr float sum_rounding = 1.004F; /* for Q and the links' totals in 16 bits */
 
 /* The labels of a block whose logits are complete. */
 typedef struct {

@@ -5,7 +5,7 @@
 
 enum { COMPONENTS = 6, MOST_SAMPLES = 1024, STEPS = 2 };
 
-static const float COLOR_NOISE = 4;
+constexpr float COLOR_NOISE = 4;
 
 seg_status seg_score_colors(seg_context *context, const seg_field *features, const uint8_t *labels,
                             uint8_t label, float *scores)
@@ -45,7 +45,7 @@ seg_status seg_score_colors(seg_context *context, const seg_field *features, con
                            .noise = COLOR_NOISE};
     SEG_TRY(seg_gaussians_start(context, &samples, &model));
     for (int step = 0; step < STEPS; step++) {
-        SEG_TRY(seg_gaussians_improve(context, &samples, &model, NULL));
+        SEG_TRY(seg_gaussians_improve(context, &samples, &model, nullptr));
     }
     seg_gaussians_score(&model, &(seg_points){.values = features->values, .count = cells}, scores);
     seg_arena_rewind(context->arena, mark);

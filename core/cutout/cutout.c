@@ -23,7 +23,7 @@ enum {
     FIXED_BYTES = 8 * SEG_MEBIBYTE,
 };
 
-static const float MARGIN = 0.15F; /* of background around the box, as a share of its side */
+constexpr float MARGIN = 0.15F; /* of background around the box, as a share of its side */
 
 const seg_option seg_option_connected = {
     .name = "connected",

@@ -17,8 +17,8 @@ typedef struct {
     uint8_t *alpha;    /* soft at the edge, and at least 128 just where the label is 1 */
 } seg_cutout;
 
-/* `scribbles` may be NULL. Otherwise it is height x width: 0 for none, 1 for foreground and 2 for
- * background. Every marked pixel gets its mark's label. */
+/* `scribbles` may be nullptr. Otherwise it is height x width: 0 for none, 1 for foreground and 2
+ * for background. Every marked pixel gets its mark's label. */
 seg_status seg_cut_out(seg_context *context, const seg_image *image, const seg_array *scribbles,
                        const seg_options *options, seg_cutout *cutout);
 

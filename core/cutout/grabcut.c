@@ -15,11 +15,11 @@
 
 enum { FEATURES = SEG_COLOR_AXES + 1 };
 
-static const float SMOOTHNESS = 0.05F; /* times the side in cells, as area outgrows outline */
-static const float TEXTURE_GAIN = 8;
-static const float TEXTURE_FLOOR = 2;
-static const float MOST_EVIDENCE = 5; /* of one cell's colour, as a logit */
-static const float SETTLED = 0.01F;   /* the share of the object that a last round may change */
+constexpr float SMOOTHNESS = 0.05F; /* times the side in cells, as area outgrows outline */
+constexpr float TEXTURE_GAIN = 8;
+constexpr float TEXTURE_FLOOR = 2;
+constexpr float MOST_EVIDENCE = 5; /* of one cell's colour, as a logit */
+constexpr float SETTLED = 0.01F;   /* the share of the object that a last round may change */
 
 /* The logarithm of the contrast around each cell follows its colour. */
 static void describe_cells(const seg_grabcut *state, const float *contrasts)

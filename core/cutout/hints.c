@@ -37,7 +37,7 @@ static seg_status read_scribbles(seg_context *context, const seg_array *scribble
                         "scribbles: their shape is %s, but the image's height and width are %dx%d",
                         seg_shape_text(scribbles, shape), hints->height, hints->width);
     }
-    const uint8_t *bytes = scribbles->type == SEG_UINT8 ? scribbles->data : NULL;
+    const uint8_t *bytes = scribbles->type == SEG_UINT8 ? scribbles->data : nullptr;
     for (int y = 0; y < hints->height; y++) {
         uint8_t *row = hints->marks + (size_t)y * hints->width;
         for (int x = 0; x < hints->width; x++) {

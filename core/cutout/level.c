@@ -7,9 +7,9 @@
 #include "core/discrete/contrast.h"
 #include "core/image/resize.h"
 
-static const float CHROMA_GAIN = 1.5F;
-static const float BLACK_LEVEL = 8; /* keeps the square root from magnifying noise in shadows */
-static const float EDGE_FLOOR = 0.03F;
+constexpr float CHROMA_GAIN = 1.5F;
+constexpr float BLACK_LEVEL = 8; /* keeps the square root from magnifying noise in shadows */
+constexpr float EDGE_FLOOR = 0.03F;
 
 /* A square root, then a rotation that puts grey on the first axis. */
 static void convert_colors(const seg_level *level)

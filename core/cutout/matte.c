@@ -11,9 +11,9 @@
 
 enum { COLOR_RADIUS = 3 };
 
-static const float BLENDED_WEIGHT = 0.05F; /* of a cell on the outline, in its side's colour */
-static const float LEAST_CONTRAST = 20;    /* between F and B, for half trust */
-static const float COLOR_REACH = 8;        /* how far from the outline colour overrules shape */
+constexpr float BLENDED_WEIGHT = 0.05F; /* of a cell on the outline, in its side's colour */
+constexpr float LEAST_CONTRAST = 20;    /* between F and B, for half trust */
+constexpr float COLOR_REACH = 8;        /* how far from the outline colour overrules shape */
 
 typedef struct {
     const seg_image *rgb;
@@ -32,9 +32,8 @@ static seg_box cells_around(const seg_graph *grid, int x, int y, int radius)
     return seg_widen_box((seg_box){x, y, x + 1, y + 1}, radius, grid->width, grid->height);
 }
 
-static void smooth_row(void *data, size_t y, int slot)
+static void smooth_row(void *data, size_t y, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const matting *job = data;
     const seg_graph *grid = &job->level->grid;
     const size_t width = grid->width;
@@ -134,9 +133,8 @@ static void blend_cell(const matting *job, const color_line *line, seg_box pixel
     }
 }
 
-static void draw_row(void *data, size_t row, int slot)
+static void draw_row(void *data, size_t row, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const matting *job = data;
     const seg_level *level = job->level;
     const int y = (int)row;

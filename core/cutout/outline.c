@@ -13,11 +13,11 @@
 
 enum { BLURS = 3 }; /* each widens the band, by at most a coarse cell on either side */
 
-static const float FINE_SMOOTHNESS = 6;
-static const float SHAPE_WEIGHT = 0.5F;
-static const float COLOR_WEIGHT = 0.45F;
-static const float FINE_EVIDENCE = 3;
-static const float SURE = 0.98F; /* blurred labels beyond this are outside the band */
+constexpr float FINE_SMOOTHNESS = 6;
+constexpr float SHAPE_WEIGHT = 0.5F;
+constexpr float COLOR_WEIGHT = 0.45F;
+constexpr float FINE_EVIDENCE = 3;
+constexpr float SURE = 0.98F; /* blurred labels beyond this are outside the band */
 
 /* [1 2 1] / 4 along one line, in place, repeating its ends. */
 static void blur_line(float *values, int count, size_t stride)

@@ -16,7 +16,7 @@ enum { BUCKETS = UINT8_MAX + 1, NO_CELL = -1, CANCEL_INTERVAL = 1 << 20 };
 enum { UNSEEN, FROM_LEFT, FROM_RIGHT, FROM_ABOVE, FROM_BELOW };
 
 /* An unmarked piece is worth a bridge over clear background of an eighth of its diameter. */
-static const float WORTH_OF_DIAMETER = SEG_BACKGROUND_PRICE / 8.F;
+constexpr float WORTH_OF_DIAMETER = SEG_BACKGROUND_PRICE / 8.F;
 
 typedef struct {
     int32_t area;

@@ -16,15 +16,15 @@ enum {
     BORDER = 1 << (SEG_OUTSIDE_BOX + 1),
 };
 
-static const float FEW_SURROUNDINGS = 0.005F; /* as a share of the cells */
-static const float MOST_ENCLOSURE = 1.5F;
-static const float COLOR_STEP = 0.05F;    /* an edge's least length, in typical contrasts */
-static const float EVIDENCE_STEP = 0.01F; /* the same where the two models' verdict spans 2 */
-static const float COLOR_PATH_WEIGHT = 2;
-static const float EVIDENCE_PATH_WEIGHT = 1;
-static const float BARRIER_WEIGHT = 1;
-static const float BORDER_SHARE = 0.5F;  /* how far the border counts as a background mark */
-static const float RATIO_DAMPING = 0.1F; /* as a share of the mean distance */
+constexpr float FEW_SURROUNDINGS = 0.005F; /* as a share of the cells */
+constexpr float MOST_ENCLOSURE = 1.5F;
+constexpr float COLOR_STEP = 0.05F;    /* an edge's least length, in typical contrasts */
+constexpr float EVIDENCE_STEP = 0.01F; /* the same where the two models' verdict spans 2 */
+constexpr float COLOR_PATH_WEIGHT = 2;
+constexpr float EVIDENCE_PATH_WEIGHT = 1;
+constexpr float BARRIER_WEIGHT = 1;
+constexpr float BORDER_SHARE = 0.5F;  /* how far the border counts as a background mark */
+constexpr float RATIO_DAMPING = 0.1F; /* as a share of the mean distance */
 
 static bool is_on_border(const seg_graph *grid, int x, int y)
 {
@@ -177,7 +177,7 @@ seg_status seg_add_nearness_prior(seg_context *context, const seg_level *level,
     if (!lengths || !verdicts) {
         return SEG_NO_MEMORY;
     }
-    SEG_TRY(add_nearness(context, level, NULL, BARRIER_WEIGHT, prior));
+    SEG_TRY(add_nearness(context, level, nullptr, BARRIER_WEIGHT, prior));
     find_color_lengths(level, lengths);
     SEG_TRY(add_nearness(context, level, lengths, COLOR_PATH_WEIGHT, prior));
     for (size_t cell = 0; cell < grid->node_count; cell++) {

@@ -13,19 +13,19 @@
 
 enum { BOX_ROUNDS = 4, MARK_ROUNDS = 7, HISTOGRAM_BINS = 256 };
 
-static const float ENCLOSURE_WEIGHT = 0.3F;
-static const float LEAST_PIECE = 0.25F; /* in a box, as a share of the largest */
+constexpr float ENCLOSURE_WEIGHT = 0.3F;
+constexpr float LEAST_PIECE = 0.25F; /* in a box, as a share of the largest */
 
 /* What a finished start is judged by, besides the likelihood of its colours. */
-static const float OUTLINE_PENALTY = 4.5F;
-static const float SLACK_PENALTY = 3;
-static const float FREE_SLACK = 0.18F; /* between the object and a side, as a share of the box */
+constexpr float OUTLINE_PENALTY = 4.5F;
+constexpr float SLACK_PENALTY = 3;
+constexpr float FREE_SLACK = 0.18F; /* between the object and a side, as a share of the box */
 
 /* A cell that is pulled harder starts on its mark's side. */
-static const float SURE_PULL = SEG_MARK_PULL / 2;
-static const float FAINT_PULL = 0.3F; /* the border may be the object's where it is pulled harder */
-static const float PULL_WEIGHT = 0.5F;
-static const float MARK_BIAS = 0.25F;
+constexpr float SURE_PULL = SEG_MARK_PULL / 2;
+constexpr float FAINT_PULL = 0.3F; /* the border may be the object's where it is pulled harder */
+constexpr float PULL_WEIGHT = 0.5F;
+constexpr float MARK_BIAS = 0.25F;
 
 typedef struct {
     float share;   /* of the box that starts as the object */

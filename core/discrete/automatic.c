@@ -13,7 +13,7 @@ enum {
 };
 
 /* Of the time left; the rest is for turning a bound into good labels. */
-static const double relaxation_share = 0.7;
+constexpr double relaxation_share = 0.7;
 
 /* Whether Ishikawa's graph can be ruled out without reading a table. */
 static size_t ishikawa_limit(const seg_energy *energy)

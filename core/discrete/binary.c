@@ -29,11 +29,11 @@ seg_status seg_cut_binary(seg_context *context, const seg_binary *binary, double
 {
     const size_t mark = seg_arena_used(context->arena);
     seg_graph graph;
-    seg_maxflow *network = NULL;
+    seg_maxflow *network = nullptr;
     SEG_TRY(
         seg_graph_create(context, binary->node_count, binary->edges, binary->edge_count, &graph));
     SEG_TRY(seg_maxflow_create(context, &graph, &network));
-    seg_maxflow_load(network, binary->costs, binary->weights, NULL);
+    seg_maxflow_load(network, binary->costs, binary->weights, nullptr);
     for (size_t edge = 0; edge < binary->edge_count; edge++) {
         if (binary->one_way[edge] != 0) {
             seg_maxflow_add_one_way(network, edge, binary->one_way[edge]);

@@ -215,7 +215,7 @@ static double minimise(eliminator *work, bucket *own)
 static bool eliminate(eliminator *work, int32_t place)
 {
     bucket *own = &work->buckets[place];
-    bucket *heir = NULL;
+    bucket *heir = nullptr;
     for (int at = 0; at < own->scope_size; at++) {
         bucket *member = &work->buckets[own->scope[at]];
         set_state(work, member, 0);

@@ -33,13 +33,13 @@ typedef struct {
 typedef struct {
     seg_graph graph;
     int labels;                   /* the most that a node has */
-    const uint16_t *label_counts; /* of each node, with SEG_SMOOTH_TABLES; otherwise NULL */
+    const uint16_t *label_counts; /* of each node, with SEG_SMOOTH_TABLES; otherwise nullptr */
     const float *costs;           /* `labels` for each node */
     const float *weights;         /* of each edge */
     seg_smoothness smoothness;
     float truncation;           /* may be infinite */
     const float *tables;        /* rows are the labels of an edge's first end */
-    const size_t *table_starts; /* of each edge, with SEG_SMOOTH_TABLES; otherwise NULL */
+    const size_t *table_starts; /* of each edge, with SEG_SMOOTH_TABLES; otherwise nullptr */
     double constant;
     /* 0, or the cost that stands for infinity: no other labelling reaches it, less the constant. */
     double forbidden;
@@ -68,7 +68,7 @@ seg_status seg_energy_fill_table(seg_context *context, seg_energy *energy);
 #define SEG_INFINITE_COST 1e20
 
 /* Sets `forbidden`, and writes it over every infinite cost or entry. `costs`, none negative, and
- * `tables` are the energy's own. `tables` may be NULL, and must be unless all weights are 1. */
+ * `tables` are the energy's own. `tables` may be nullptr, and must be unless all weights are 1. */
 void seg_energy_forbid(seg_energy *energy, float *costs, float *tables);
 
 seg_traits seg_energy_traits(const seg_energy *energy);

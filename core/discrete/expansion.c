@@ -31,7 +31,7 @@ enum {
 typedef struct {
     seg_maxflow *network;
     double *costs, *weights;
-    float *flows;                 /* for each label that has had a turn, or NULL */
+    float *flows;                 /* for each label that has had a turn, or nullptr */
     bool has_cut[SEG_MAX_LABELS]; /* such a label is cut whole from then on */
 } grid_cutter;
 
@@ -85,7 +85,7 @@ static seg_status create_cutter(const seg_solving *run, grid_cutter *cutter)
     *cutter = (grid_cutter){
         .costs = seg_allocate(run->context, graph->node_count, sizeof(double)),
         .weights = seg_allocate(run->context, graph->edge_count, sizeof(double)),
-        .flows = flows ? seg_allocate(run->context, flows, 1) : NULL,
+        .flows = flows ? seg_allocate(run->context, flows, 1) : nullptr,
     };
     if (!cutter->costs || !cutter->weights || (flows && !cutter->flows)) {
         return SEG_NO_MEMORY;
@@ -125,9 +125,9 @@ static seg_status cut_grid(const seg_solving *run, grid_cutter *cutter, int alph
 {
     bool finished = false;
     build_grid_move(run->energy, run->best.labels, alpha, cutter);
-    float *flows = cutter->flows ? cutter->flows + alpha * run->energy->graph.edge_count : NULL;
+    float *flows = cutter->flows ? cutter->flows + alpha * run->energy->graph.edge_count : nullptr;
     seg_maxflow_load(cutter->network, cutter->costs, cutter->weights,
-                     cutter->has_cut[alpha] ? flows : NULL);
+                     cutter->has_cut[alpha] ? flows : nullptr);
     SEG_TRY(seg_maxflow_solve_until(run->context, cutter->network, run->deadline, &finished));
     seg_maxflow_labels(cutter->network, picks);
     if (flows) {

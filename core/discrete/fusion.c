@@ -36,7 +36,7 @@ static seg_status fuse(seg_solving *run, seg_move *move, const uint16_t *proposa
     }
     SEG_TRY(submodular ? seg_cut_binary(run->context, &binary, run->deadline, move->picks, &cut)
                        : seg_qpbo(run, &binary, (seg_qpbo_settings){.patience = 1}, move->picks,
-                                  NULL, &cut));
+                                  nullptr, &cut));
     seg_arena_rewind(run->context->arena, mark);
     *improved = seg_move_apply(run, move);
     return SEG_OK;

@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     size_t node_count, edge_count;
     int width, height, directions; /* all 0 unless it is a grid */
-    /* These are NULL for a grid. */
+    /* These are nullptr for a grid. */
     const seg_edge *edges;
     const int32_t *link_starts; /* node_count + 1 positions in `links` */
     const seg_link *links;

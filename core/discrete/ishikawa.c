@@ -16,7 +16,7 @@ typedef struct {
 
 /* What an edge of weight 1 adds between its two columns, and to their costs. */
 typedef struct {
-    crossing *crossings; /* NULL only counts them */
+    crossing *crossings; /* nullptr only counts them */
     size_t count;
     double costs[2][SEG_MAX_LABELS];
 } pattern;

@@ -19,7 +19,7 @@ static const struct {
 };
 
 /* The share of a superpixel that may disagree before it is given up as mixed. */
-static const float robust_share = 0.3F;
+constexpr float robust_share = 0.3F;
 
 static seg_energy energy_sizes(int width, int height, int classes,
                                const seg_labelling_settings *settings)

@@ -23,7 +23,7 @@ enum {
 
 /* As shares of the typical range of an edge's costs. */
 static const double first_temperatures[] = {1, 0.5, 0.35, 0.25};
-static const double last_temperature = 0.05;
+constexpr double last_temperature = 0.05;
 
 size_t seg_annealing_bytes(const seg_energy *energy)
 {

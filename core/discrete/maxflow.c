@@ -26,7 +26,7 @@ enum {
     DIFFUSION_THRESHOLD = 64, /* diffusion pays when one node in so many is active */
 };
 
-static const uint32_t golden_ratio = 0x9e3779b9; /* of 2^32 */
+constexpr uint32_t golden_ratio = 0x9e3779b9; /* of 2^32 */
 
 typedef struct {
     seg_maxflow network; /* a copy, whose pointers the compiler can keep in registers */

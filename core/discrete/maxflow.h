@@ -25,7 +25,7 @@ void seg_maxflow_set_costs(seg_maxflow *network, const float *costs);
 void seg_maxflow_add_cost(seg_maxflow *network, int32_t node, double change);
 
 /* Replaces the whole problem, counting a negative weight as 0. A grid can start from the `flows`
- * saved after a similar problem; otherwise they are NULL. */
+ * saved after a similar problem; otherwise they are nullptr. */
 void seg_maxflow_load(seg_maxflow *network, const double *costs, const double *weights,
                       const float *flows);
 

@@ -130,7 +130,7 @@ float seg_distant_message(const seg_energy *energy, int32_t node, seg_link link,
 }
 
 /* Terms that are this much above the least add nothing in single precision. */
-static const float negligible = 24;
+constexpr float negligible = 24;
 
 static float soft_minimum(const float *terms, int count)
 {

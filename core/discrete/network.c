@@ -59,7 +59,7 @@ static void *allocate_padded(seg_context *context, const seg_graph *graph, size_
                              size_t size)
 {
     char *items = seg_allocate_zeroed(context, count, size);
-    return items ? items + margin_of(graph) * size : NULL;
+    return items ? items + margin_of(graph) * size : nullptr;
 }
 
 static seg_status lay_out_grid(seg_context *context, seg_maxflow *network)

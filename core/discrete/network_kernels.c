@@ -15,8 +15,8 @@
 #include "core/simd/vector.h"
 
 /* The share of the difference between two excesses that an edge moves. A half levels them. */
-static const float over_relaxed = 0.96F;
-static const float levelling = 0.5F;
+constexpr float over_relaxed = 0.96F;
+constexpr float levelling = 0.5F;
 
 typedef struct {
     seg_maxflow *network;

@@ -25,7 +25,7 @@ enum {
 };
 
 /* TRW-S ends when a stall period closes less than this share of the gap. */
-static const double least_progress = 0.03;
+constexpr double least_progress = 0.03;
 
 /* Memory sets the pace, so wide vectors lose when over a third of them would be padding. */
 static const seg_passing_kernels *kernels_for(const seg_energy *energy)

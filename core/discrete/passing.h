@@ -19,7 +19,7 @@ typedef struct {
 SEG_DECLARE_VARIANTS(seg_passing_kernels, seg_sweeps);
 
 struct seg_passing {
-    _Alignas(SEG_ALIGNMENT) float belief[SEG_MAX_LABELS];
+    alignas(SEG_ALIGNMENT) float belief[SEG_MAX_LABELS];
     float padded_costs[SEG_MAX_LABELS + 2 * SEG_MAX_LANES];
     seg_solving *run;
     const seg_passing_kernels *kernels;
@@ -28,7 +28,7 @@ struct seg_passing {
     int32_t *order, *ranks;
     uint16_t *labels;
     seg_move move;
-    float *beliefs; /* laid out as the costs are, or NULL */
+    float *beliefs; /* laid out as the costs are, or nullptr */
     seg_solver solver;
     bool is_forest, moved;
 };

@@ -88,7 +88,7 @@ static seg_status build_roof(roof *dual)
         return SEG_OK;
     }
     SEG_TRY(seg_maxflow_create(context, &graph, &dual->network));
-    seg_maxflow_load(dual->network, doubled.costs, doubled.weights, NULL);
+    seg_maxflow_load(dual->network, doubled.costs, doubled.weights, nullptr);
     return SEG_OK;
 }
 

@@ -125,10 +125,10 @@ static seg_status start_solution(seg_context *context, const seg_energy *energy,
     bool allocated = solution->labels;
     if (settings->solver == SEG_SOLVER_SUM_PRODUCT) {
         solution->marginals = seg_allocate_zeroed(context, nodes * energy->labels, sizeof(float));
-        allocated &= solution->marginals != NULL;
+        allocated &= solution->marginals != nullptr;
     } else if (settings->solver == SEG_SOLVER_QPBO) {
         solution->persistent = seg_allocate_zeroed(context, nodes, 1);
-        allocated &= solution->persistent != NULL;
+        allocated &= solution->persistent != nullptr;
     }
     if (!allocated) {
         return SEG_NO_MEMORY;

@@ -21,7 +21,7 @@ typedef enum {
     SEG_SOLVER_COUNT,
 } seg_solver;
 
-/* NULL-ended. */
+/* nullptr-ended. */
 extern const char *const seg_solver_names[SEG_SOLVER_COUNT + 1];
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     double time_limit; /* in seconds, after which the best labels so far are the answer */
     int iterations;    /* the most sweeps or cycles of moves; 0 leaves it to the solver */
     uint64_t seed;
-    const uint16_t *start; /* the labels to improve on; NULL for each node's cheapest */
+    const uint16_t *start; /* the labels to improve on; nullptr for each node's cheapest */
 } seg_solve_settings;
 
 /* Its arrays are in the context's arena. */
@@ -40,8 +40,8 @@ typedef struct {
     bool optimal;       /* proven, up to the rounding of single-precision terms */
     bool timed_out;     /* only then can another run give another answer */
     bool used[SEG_SOLVER_COUNT];
-    float *marginals;    /* from sum-product, laid out as the costs are; otherwise NULL */
-    uint8_t *persistent; /* from QPBO, whether every minimum has the node's label; else NULL */
+    float *marginals;    /* from sum-product, laid out as the costs are; otherwise nullptr */
+    uint8_t *persistent; /* from QPBO, whether every minimum has the node's label; else nullptr */
 } seg_solution;
 
 /* A bound on the memory that seg_solve needs. It reads no array, so `energy` may hold only sizes;

@@ -17,7 +17,7 @@ enum { ITERATIONS = 5 };
 enum { ACROSS, DOWN, FIRST_BAND, MOST_FEATURES = FIRST_BAND + SEG_MAX_BANDS };
 
 /* The difference in every band that counts as much as a cell's side. */
-static const float compactness = 0.08F;
+constexpr float compactness = 0.08F;
 
 typedef struct {
     double sums[MOST_FEATURES];
@@ -107,9 +107,8 @@ static void assign_pixels(const clustering *work, int x, int y, int count)
     }
 }
 
-static void assign_row(void *data, size_t y, int slot)
+static void assign_row(void *data, size_t y, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const clustering *work = data;
     for (int left = 0; left < work->colors->width; left += work->size) {
         const int right = SEG_MIN(left + work->size, work->colors->width);

@@ -22,7 +22,7 @@ static seg_status load_grid(seg_context *context, const seg_energy *energy, seg_
     double ends[2] = {0};
     const double potts =
         seg_split_table(table[0], table[1], table[2], table[3], &ends[0], &ends[1]);
-    float *scaled = potts == 1 ? NULL : seg_allocate(context, graph->edge_count, sizeof *scaled);
+    float *scaled = potts == 1 ? nullptr : seg_allocate(context, graph->edge_count, sizeof *scaled);
     if (potts != 1 && !scaled) {
         return SEG_NO_MEMORY;
     }
@@ -52,7 +52,7 @@ static seg_status load_grid(seg_context *context, const seg_energy *energy, seg_
 
 static seg_status cut_grid(seg_solving *run, uint8_t *picks, seg_cut *cut)
 {
-    seg_maxflow *network = NULL;
+    seg_maxflow *network = nullptr;
     SEG_TRY(seg_maxflow_create(run->context, &run->energy->graph, &network));
     SEG_TRY(load_grid(run->context, run->energy, network));
     SEG_TRY(seg_maxflow_solve_until(run->context, network, run->deadline, &cut->finished));

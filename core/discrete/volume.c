@@ -187,7 +187,7 @@ seg_status seg_volume_energy(seg_context *context, const seg_volume *volume, seg
     SEG_TRY(volume->matrix.rank ? read_matrix(context, &volume->matrix, energy)
                                 : seg_energy_fill_table(context, energy));
     if (has_infinite) {
-        seg_energy_forbid(energy, costs, NULL);
+        seg_energy_forbid(energy, costs, nullptr);
     }
     return SEG_OK;
 }

@@ -92,9 +92,8 @@ static void change_bands(const float *source, int from, size_t count, int to, fl
     }
 }
 
-static void convert_pixels(void *data, size_t step, int slot)
+static void convert_pixels(void *data, size_t step, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const conversion *job = data;
     const seg_image *source = &job->source;
     const size_t end = SEG_MIN((step + 1) * STEP_PIXELS, (size_t)source->width * source->height);
@@ -127,7 +126,7 @@ seg_status seg_convert_image(seg_context *context, const seg_image *image, seg_r
     }
     const size_t pixels = (size_t)image->width * image->height;
     const float gain = range.white > range.black ? white / (range.white - range.black) : 0;
-    conversion job = {*image, type, bands, range.black, gain, NULL};
+    conversion job = {*image, type, bands, range.black, gain, nullptr};
     job.target = seg_allocate(context, pixels, bands * seg_type_size(type));
     if (!job.target) {
         return SEG_NO_MEMORY;

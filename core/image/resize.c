@@ -156,7 +156,7 @@ seg_status seg_resize_labels(seg_context *context, const seg_labels *labels, int
     for (int x = 0; x < width; x++) {
         columns[x] = nearest_input(x, labels->width, width);
     }
-    const uint8_t *previous = NULL;
+    const uint8_t *previous = nullptr;
     for (int y = 0; y < height; y++) {
         const uint8_t *source =
             labels->classes + (size_t)nearest_input(y, labels->height, height) * labels->width;

@@ -6,7 +6,7 @@
 #include "core/base/specialised.h"
 #include "core/simd/vector.h"
 
-typedef float few_floats __attribute__((vector_size(4 * sizeof(float))));
+typedef float few_floats [[gnu::vector_size(4 * sizeof(float))]];
 
 SEG_SPECIALISED float value_at(const void *values, seg_type type, size_t index)
 {

@@ -9,7 +9,7 @@
 
 enum { MOST_CELLS = 4096, LEAST_CELL_SIZE = 4 };
 
-static const float LARGEST_VALUE = 1e9F; /* past this a float image marks missing data */
+constexpr float LARGEST_VALUE = 1e9F; /* past this a float image marks missing data */
 
 int seg_mixture_cell_size(int width, int height)
 {
@@ -23,7 +23,7 @@ int seg_mixture_cell_size(int width, int height)
 seg_status seg_mixture_features(seg_context *context, const seg_image *image, int columns, int rows,
                                 seg_field *features)
 {
-    *features = (seg_field){NULL, columns, rows, SEG_POSITION_AXES + image->bands};
+    *features = (seg_field){nullptr, columns, rows, SEG_POSITION_AXES + image->bands};
     features->values =
         seg_allocate(context, (size_t)columns * rows, features->channels * sizeof(float));
     if (!features->values) {

@@ -24,10 +24,10 @@ enum {
     MOST_STEPS = 60,
 };
 
-static const double FARTHEST = 0.75; /* between a pair's cells, in image sides */
-static const float NOISE = 0.02F;    /* in squared scales: no kernel is finer than the anchors */
-static const float LEAST_SCALE = 1e-4F;
-static const double CONVERGED = 1e-4; /* the gain in mean log-likelihood */
+constexpr double FARTHEST = 0.75; /* between a pair's cells, in image sides */
+constexpr float NOISE = 0.02F;    /* in squared scales: no kernel is finer than the anchors */
+constexpr float LEAST_SCALE = 1e-4F;
+constexpr double CONVERGED = 1e-4; /* the gain in mean log-likelihood */
 
 /* Each image fills the start of a slot of its own. */
 typedef struct {
@@ -159,7 +159,7 @@ static seg_status run_em(seg_context *context, const seg_points *points,
     SEG_TRY(seg_gaussians_start(context, points, gaussians));
     double previous = -INFINITY;
     for (int step = 0; step < MOST_STEPS; step++) {
-        seg_report(progress, "mixture", step, MOST_STEPS, NULL);
+        seg_report(progress, "mixture", step, MOST_STEPS, nullptr);
         double likelihood;
         SEG_TRY(seg_gaussians_improve(context, points, gaussians, &likelihood));
         if (likelihood - previous < CONVERGED) {
@@ -167,7 +167,7 @@ static seg_status run_em(seg_context *context, const seg_points *points,
         }
         previous = likelihood;
     }
-    seg_report(progress, "mixture", MOST_STEPS, MOST_STEPS, NULL);
+    seg_report(progress, "mixture", MOST_STEPS, MOST_STEPS, nullptr);
     return SEG_OK;
 }
 

@@ -14,8 +14,8 @@
 
 enum { POWER_ITERATIONS = 12, STEPS_AFTER_SPLIT = 2 };
 
-static const double LEAST_MASS = 1e-6;       /* in points; a lighter component stays as it is */
-static const double HALF_NORMAL_MEAN = 0.79; /* where each half of a split Gaussian lies */
+constexpr double LEAST_MASS = 1e-6;       /* in points; a lighter component stays as it is */
+constexpr double HALF_NORMAL_MEAN = 0.79; /* where each half of a split Gaussian lies */
 
 static float *mean_of(const seg_gaussians *gaussians, int component)
 {
@@ -82,7 +82,7 @@ static void begin_expectation(const seg_gaussians *gaussians, seg_expectation *e
 static seg_points block_at(const seg_points *points, int dimensions, size_t first)
 {
     return (seg_points){.values = points->values + first * dimensions,
-                        .groups = points->groups ? points->groups + first : NULL,
+                        .groups = points->groups ? points->groups + first : nullptr,
                         .count = SEG_MIN(points->count - first, SEG_POINT_BLOCK)};
 }
 
@@ -249,11 +249,11 @@ seg_status seg_gaussians_start(seg_context *context, const seg_points *points,
         growing.means[axis] = points->values[axis];
         growing.covariances[axis * dimensions + axis] = 1;
     }
-    SEG_TRY(seg_gaussians_improve(context, &pooled, &growing, NULL));
+    SEG_TRY(seg_gaussians_improve(context, &pooled, &growing, nullptr));
     while (growing.components < gaussians->components) {
         split(&growing, widest_component(&growing));
         for (int step = 0; step < STEPS_AFTER_SPLIT; step++) {
-            SEG_TRY(seg_gaussians_improve(context, &pooled, &growing, NULL));
+            SEG_TRY(seg_gaussians_improve(context, &pooled, &growing, nullptr));
         }
     }
     for (size_t group = 1; group < (size_t)gaussians->groups; group++) {

@@ -10,7 +10,7 @@ enum { SEG_MAX_DIMENSIONS = 2 + SEG_MAX_BANDS, SEG_MAX_COMPONENTS = 32 };
 
 typedef struct {
     const float *values;    /* count x dimensions */
-    const uint16_t *groups; /* of each point; NULL when there is one group */
+    const uint16_t *groups; /* of each point; nullptr when there is one group */
     size_t count;
 } seg_points;
 
@@ -27,7 +27,7 @@ typedef struct {
 seg_status seg_gaussians_start(seg_context *context, const seg_points *points,
                                seg_gaussians *gaussians);
 
-/* One step of EM. `likelihood`, which may be NULL, gets the points' mean log-likelihood from
+/* One step of EM. `likelihood`, which may be nullptr, gets the points' mean log-likelihood from
  * before the step. A group without points gets the weights of all points together. */
 seg_status seg_gaussians_improve(seg_context *context, const seg_points *points,
                                  seg_gaussians *gaussians, double *likelihood);

@@ -6,8 +6,8 @@
 
 enum { VECTORS = SEG_POINT_BLOCK / SEG_LANES };
 
-static const float LEAST_WEIGHT = 1e-20F;
-static const float LEAST_LOG_SHARE = -40; /* keeps products of shares clear of subnormals */
+constexpr float LEAST_WEIGHT = 1e-20F;
+constexpr float LEAST_LOG_SHARE = -40; /* keeps products of shares clear of subnormals */
 
 /* Points across the lanes. */
 typedef struct {

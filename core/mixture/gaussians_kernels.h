@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     const seg_gaussians *mixture;
     seg_gaussian components[SEG_MAX_COMPONENTS];
-    seg_moments *moments; /* added to, one for each component; NULL to score only */
+    seg_moments *moments; /* added to, one for each component; nullptr to score only */
     double *group_mass;   /* added to, groups x components; only for points that have groups */
 } seg_expectation;
 

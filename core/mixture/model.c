@@ -9,7 +9,7 @@
 
 /* The share of a flat distribution in each learnt one. It bounds messages, so that what training
  * never saw is unlikely but not impossible. */
-static const double SMOOTHING = 0.02;
+constexpr double SMOOTHING = 0.02;
 
 static seg_status require_within(seg_context *context, const seg_tensors *tensors, const char *name,
                                  int rank, size_t *shape, float least, float most,

@@ -19,8 +19,8 @@
 
 enum { MOST_ANCHORS = 144, CLUSTERING_STEPS = 2 };
 
-static const double GOLDEN_RATIO = 0.6180339887498949;
-static const float LEAST_MARGINAL = 1e-9F; /* keeps products clear of subnormals */
+constexpr double GOLDEN_RATIO = 0.6180339887498949;
+constexpr float LEAST_MARGINAL = 1e-9F; /* keeps products clear of subnormals */
 
 struct seg_mixture_filter {
     const seg_mixture *mixture;
@@ -115,7 +115,7 @@ static seg_mixture_filter *allocate_filter(seg_context *context, const seg_mixtu
     filter.totals = seg_allocate(context, anchors * mixture->width, sizeof(float));
     const bool complete = filter.cells.values && filter.anchors.values && filter.anchor_of &&
                           filter.tables && filter.masses && filter.votes && filter.totals;
-    return complete ? seg_duplicate(context, &filter, 1, sizeof filter) : NULL;
+    return complete ? seg_duplicate(context, &filter, 1, sizeof filter) : nullptr;
 }
 
 size_t seg_mixture_memory(const seg_mixture *mixture, int columns, int rows)

@@ -6,7 +6,7 @@
 
 enum { ROWS_AT_ONCE = 8 };
 
-static const float LEAST_EXPONENT = -30; /* keeps products clear of subnormals */
+constexpr float LEAST_EXPONENT = -30; /* keeps products clear of subnormals */
 
 static inline seg_floats squared_distances(const seg_planes *points, size_t first,
                                            const float *target, size_t target_stride)

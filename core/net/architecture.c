@@ -16,8 +16,8 @@ static const struct {
     int channels, residuals, dilation; /* the dilation is of every second residual */
 } stages[] = {{32, 1, 1}, {64, 2, 1}, {96, 2, 1}, {128, 3, 2}};
 
-static const double linear_weight_deviation = 0.03;
-static const float residual_gain = 0.5F;
+constexpr double linear_weight_deviation = 0.03;
+constexpr float residual_gain = 0.5F;
 
 static int last_layer(const seg_network *network)
 {

@@ -12,15 +12,22 @@
 #include "core/net/input_kernels.h"
 #include "core/simd/vector.h"
 
-static const double rare_chance = 0.3; /* that all classes are equally likely to anchor a crop */
-static const double least_zoom = 0.7, greatest_zoom = 1.65, stretch = 1.12;
-static const double least_patch = 0.3, greatest_patch = 0.75; /* of the crop's side */
-static const double relighting_chance = 0.85;
-static const double greatest_curve = 2, greatest_gain = 1.35, greatest_tint = 1.07;
-static const double greatest_saturation = 1.45, greatest_offset = 0.2; /* deviations */
+constexpr double rare_chance = 0.3; /* that all classes are equally likely to anchor a crop */
+constexpr double least_zoom = 0.7;
+constexpr double greatest_zoom = 1.65;
+constexpr double stretch = 1.12;
+constexpr double least_patch = 0.3;
+constexpr double greatest_patch = 0.75; /* of the crop's side */
+constexpr double relighting_chance = 0.85;
+constexpr double greatest_curve = 2;
+constexpr double greatest_gain = 1.35;
+constexpr double greatest_tint = 1.07;
+constexpr double greatest_saturation = 1.45;
+constexpr double greatest_offset = 0.2; /* deviations */
 /* Where lighting hardly varies, as under a microscope, brightness may be what tells the classes
  * apart. Hiding it would leave the net nothing but to learn the images by heart. */
-static const double spread_for_full_relighting = 0.06, least_relighting = 0.15;
+constexpr double spread_for_full_relighting = 0.06;
+constexpr double least_relighting = 0.15;
 
 /* A source row holds a crop's row at the least zoom. */
 enum { ROW_SIZE = SEG_MAX_CROP_SIDE * SEG_MAX_BANDS + SEG_MAX_LANES, SOURCE_SIZE = 2 * ROW_SIZE };

@@ -4,7 +4,7 @@
 
 enum { RGB = 3, COUNTED_AT_ONCE = 1024 };
 
-static const float outlier = 32; /* deviations */
+constexpr float outlier = 32; /* deviations */
 
 static inline seg_floats mapped(const seg_band_map *map, int phase, seg_floats values)
 {

@@ -6,7 +6,7 @@
 /* A block's cells stay in the first cache while each vector of channels takes its turn. */
 enum { BLOCK_CELLS = 32, NARROW_SHIFT = 16, NARROW_ROUNDING = 1 << (NARROW_SHIFT - 1) };
 
-typedef uint32_t lane_bits __attribute__((vector_size(sizeof(seg_floats))));
+typedef uint32_t lane_bits [[gnu::vector_size(sizeof(seg_floats))]];
 
 static inline seg_floats load(bool narrow, const void *array, size_t index)
 {

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     /* The sums of x, and of x * x. */
     void (*sum_moments)(seg_extent extent, const void *x, seg_channel_terms *sums);
-    /* y = activation(x) + skip. `skip` may be NULL, and `y` may be `x`. */
+    /* y = activation(x) + skip. `skip` may be nullptr, and `y` may be `x`. */
     void (*activate)(seg_extent extent, const seg_activation *activation, const void *x,
                      const void *skip, void *y);
     /* With g the gradient where the activation is above its floor: the sums of g, and of g * x. */

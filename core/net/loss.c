@@ -12,8 +12,9 @@
 
 enum { QUADRANTS = 4 };
 
-static const double frequency_power = -0.25;
-static const float dice_weight = 0.5F, auxiliary_weight = 0.3F;
+constexpr double frequency_power = -0.25;
+constexpr float dice_weight = 0.5F;
+constexpr float auxiliary_weight = 0.3F;
 
 typedef struct {
     seg_loss_points points[QUADRANTS];

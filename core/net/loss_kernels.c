@@ -5,7 +5,7 @@
 #include "core/simd/vector.h"
 
 /* Keeps probabilities, and their products, clear of subnormal numbers, which are slow. */
-static const float least_exponent = -30;
+constexpr float least_exponent = -30;
 
 /* Probabilities are 0 at points that do not count. Returns the points' labels. */
 static inline seg_ints soften(const seg_loss_points *points, size_t first,

@@ -54,7 +54,7 @@ seg_status seg_net_open(seg_context *context, const seg_tensors *tensors, const 
     SEG_TRY(seg_network_read(context, tensors, &self->network));
     self->usual =
         (seg_plan){&self->network, .batch = 1, .height = USUAL_HEIGHT, .width = USUAL_WIDTH};
-    SEG_TRY(seg_plan_prepare(context, &self->usual, NULL));
+    SEG_TRY(seg_plan_prepare(context, &self->usual, nullptr));
     *net = self;
     return SEG_OK;
 }
@@ -147,7 +147,7 @@ static bool predict_tile(const prediction *job, const seg_pass *pass, int column
     }
     fill_image(job, left, top, pass->outputs[SEG_IMAGE_LAYER]);
     fill_positions(job, left, top, pass->outputs[SEG_POSITION_LAYER]);
-    if (!seg_pass_forward(&job->plan, pass, NULL)) {
+    if (!seg_pass_forward(&job->plan, pass, nullptr)) {
         return false;
     }
     const int head = job->plan.network->head;
@@ -167,9 +167,8 @@ static bool predict_tile(const prediction *job, const seg_pass *pass, int column
 }
 
 /* There is a step for each pass rather than each tile, as there may be more slots than passes. */
-static void predict_tiles(void *data, size_t index, int slot)
+static void predict_tiles(void *data, size_t index, [[maybe_unused]] int slot)
 {
-    (void)slot;
     prediction *job = data;
     const size_t columns = job->across.tiles, count = columns * job->down.tiles;
     for (size_t tile = job->next_tile++; tile < count && !(job->cancel && *job->cancel);
@@ -210,7 +209,7 @@ seg_status seg_net_predict(seg_context *context, const seg_net *net, const seg_i
     }
     prediction job = {image, logits, tile_axis(image->width), tile_axis(image->height),
                       .cancel = context->cancel};
-    *logits = (seg_field){NULL, job.across.stretched / SEG_NET_STRIDE,
+    *logits = (seg_field){nullptr, job.across.stretched / SEG_NET_STRIDE,
                           job.down.stretched / SEG_NET_STRIDE, net->network.classes};
     logits->values = seg_allocate(context, (size_t)logits->width * logits->height,
                                   logits->channels * sizeof(float));

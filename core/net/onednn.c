@@ -80,27 +80,27 @@ static dnnl_status_t choose_implementation(seg_convolution *self,
     if (self->direction == SEG_FORWARD) {
         return dnnl_convolution_forward_primitive_desc_create(&self->chosen, self->engine,
                                                               dnnl_forward_inference, OPERANDS,
-                                                              NULL, GEOMETRY, self->attributes);
+                                                              nullptr, GEOMETRY, self->attributes);
     }
     if (self->direction == SEG_TOWARDS_INPUT) {
         return dnnl_convolution_backward_data_primitive_desc_create(
-            &self->chosen, self->engine, OPERANDS, GEOMETRY, NULL, self->attributes);
+            &self->chosen, self->engine, OPERANDS, GEOMETRY, nullptr, self->attributes);
     }
     return dnnl_convolution_backward_weights_primitive_desc_create(
-        &self->chosen, self->engine, OPERANDS, NULL, GEOMETRY, NULL, self->attributes);
+        &self->chosen, self->engine, OPERANDS, nullptr, GEOMETRY, nullptr, self->attributes);
 #else
     dnnl_convolution_desc_t operation;
     if (self->direction == SEG_FORWARD) {
         DNNL_TRY(dnnl_dilated_convolution_forward_desc_init(&operation, dnnl_forward_inference,
-                                                            OPERANDS, NULL, GEOMETRY));
+                                                            OPERANDS, nullptr, GEOMETRY));
     } else if (self->direction == SEG_TOWARDS_INPUT) {
         DNNL_TRY(dnnl_dilated_convolution_backward_data_desc_init(&operation, OPERANDS, GEOMETRY));
     } else {
-        DNNL_TRY(dnnl_dilated_convolution_backward_weights_desc_init(&operation, OPERANDS, NULL,
+        DNNL_TRY(dnnl_dilated_convolution_backward_weights_desc_init(&operation, OPERANDS, nullptr,
                                                                      GEOMETRY));
     }
     return dnnl_primitive_desc_create(&self->chosen, &operation, self->attributes, self->engine,
-                                      NULL);
+                                      nullptr);
 #endif
 }
 
@@ -180,8 +180,8 @@ bool seg_convolutions_pack_alike(const seg_convolution *one, const seg_convoluti
 static bool execute(dnnl_engine_t engine, dnnl_primitive_t primitive, int count, const int *names,
                     const void *const *arrays)
 {
-    const_dnnl_primitive_desc_t chosen = NULL;
-    dnnl_stream_t stream = NULL;
+    const_dnnl_primitive_desc_t chosen = nullptr;
+    dnnl_stream_t stream = nullptr;
     dnnl_exec_arg_t arguments[MAX_ARGUMENTS] = {0};
     bool fine = dnnl_primitive_get_primitive_desc(primitive, &chosen) == dnnl_success &&
                 dnnl_stream_create(&stream, engine, dnnl_stream_default_flags) == dnnl_success;
@@ -215,13 +215,13 @@ bool seg_convolution_repack(const seg_convolution *convolution, const void *sour
     const_dnnl_memory_desc_t plain = LAYOUT(convolution->plain_weights);
     const_dnnl_memory_desc_t packed = packed_layout(convolution);
     dnnl_engine_t engine = convolution->engine;
-    dnnl_primitive_desc_t chosen = NULL;
-    dnnl_primitive_t reorder = NULL;
+    dnnl_primitive_desc_t chosen = nullptr;
+    dnnl_primitive_t reorder = nullptr;
     const int names[] = {DNNL_ARG_FROM, DNNL_ARG_TO};
     pthread_mutex_lock(&creation);
     const bool created = dnnl_reorder_primitive_desc_create(&chosen, unpacks ? packed : plain,
                                                             engine, unpacks ? plain : packed,
-                                                            engine, NULL) == dnnl_success &&
+                                                            engine, nullptr) == dnnl_success &&
                          dnnl_primitive_create(&reorder, chosen) == dnnl_success;
     pthread_mutex_unlock(&creation);
     const bool fine = created && execute(engine, reorder, SEG_COUNT(names), names,

@@ -13,10 +13,12 @@
 enum { NEWTON_SCHULZ_STEPS = 5 };
 
 static const float polynomial[] = {3.4445F, -4.7750F, 2.0315F};
-static const float momentum = 0.9F, square_momentum = 0.99F, statistics_momentum = 0.95F;
-static const float update_size = 0.2F; /* the root mean square of Muon's update, like Adam's */
-static const float weight_decay = 0.1F;
-static const float tiny = 1e-20F;
+constexpr float momentum = 0.9F;
+constexpr float square_momentum = 0.99F;
+constexpr float statistics_momentum = 0.95F;
+constexpr float update_size = 0.2F; /* the root mean square of Muon's update, like Adam's */
+constexpr float weight_decay = 0.1F;
+constexpr float tiny = 1e-20F;
 
 static void swap(float **one, float **other)
 {

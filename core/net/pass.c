@@ -6,7 +6,7 @@
 
 #include "core/base/numbers.h"
 
-static const float variance_floor = 1e-3F;
+constexpr float variance_floor = 1e-3F;
 
 static bool uses_batch(const seg_layer *layer, const seg_lesson *lesson)
 {
@@ -58,7 +58,7 @@ bool seg_pass_forward(const seg_plan *plan, const seg_pass *pass, seg_lesson *le
     for (int index = SEG_INPUT_LAYERS; index < plan->network->layer_count; index++) {
         const seg_layer *layer = &plan->network->layers[index];
         const void *input = pass->outputs[layer->input];
-        const void *skip = layer->skip == SEG_NO_SKIP ? NULL : pass->outputs[layer->skip];
+        const void *skip = layer->skip == SEG_NO_SKIP ? nullptr : pass->outputs[layer->skip];
         if (layer->kind == SEG_LAYER_UPSAMPLE) {
             kernels->upsample(seg_plan_extent(plan, layer->input), input, skip,
                               pass->outputs[index]);

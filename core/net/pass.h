@@ -10,7 +10,7 @@ typedef struct {
     const seg_network *network;
     int batch, height, width; /* the sides are multiples of SEG_COARSEST_STRIDE */
     bool narrow, trains;
-    /* seg_plan_prepare sets the rest. A convolution that is not needed is NULL. */
+    /* seg_plan_prepare sets the rest. A convolution that is not needed is nullptr. */
     const seg_convolution *convolutions[SEG_MAX_LAYERS][SEG_DIRECTION_COUNT];
     void *packed[SEG_MAX_LAYERS][SEG_TOWARDS_WEIGHTS];
     size_t scratch_bytes;
@@ -31,7 +31,7 @@ typedef struct {
     bool batch_statistics;          /* normalise by those, rather than by the net's */
 } seg_lesson;
 
-/* Takes packed weights from `lender`, which may be NULL, wherever they suit. */
+/* Takes packed weights from `lender`, which may be nullptr, wherever they suit. */
 seg_status seg_plan_prepare(seg_context *context, seg_plan *plan, const seg_plan *lender);
 
 /* Packs a layer's weights again, after they have changed. */
@@ -45,7 +45,7 @@ size_t seg_pass_bytes(const seg_plan *plan);
 seg_status seg_pass_create(seg_context *context, const seg_plan *plan, seg_pass *pass);
 seg_status seg_lesson_create(seg_context *context, const seg_plan *plan, seg_lesson *lesson);
 
-/* These return false if oneDNN fails. `lesson` is NULL unless training. */
+/* These return false if oneDNN fails. `lesson` is nullptr unless training. */
 bool seg_pass_forward(const seg_plan *plan, const seg_pass *pass, seg_lesson *lesson);
 
 /* Starts from the gradients of the head and the layers after it, which the caller has filled. */

@@ -59,10 +59,10 @@ seg_status seg_plan_prepare(seg_context *context, seg_plan *plan, const seg_plan
         }
         SEG_TRY(prepare_convolution(context, plan, lender, index, SEG_FORWARD));
         if (plan->trains) {
-            SEG_TRY(prepare_convolution(context, plan, NULL, index, SEG_TOWARDS_WEIGHTS));
+            SEG_TRY(prepare_convolution(context, plan, nullptr, index, SEG_TOWARDS_WEIGHTS));
         }
         if (plan->trains && layer->input >= SEG_INPUT_LAYERS) {
-            SEG_TRY(prepare_convolution(context, plan, NULL, index, SEG_TOWARDS_INPUT));
+            SEG_TRY(prepare_convolution(context, plan, nullptr, index, SEG_TOWARDS_INPUT));
         }
     }
     return SEG_OK;

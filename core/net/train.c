@@ -44,7 +44,7 @@ static seg_status score_sample(seg_context *context, void *data, size_t index)
     seg_field logits;
     SEG_TRY(seg_net_predict(context, job->net, &sample.image, &logits));
     /* At the logits' own resolution, which is enough for a curve. */
-    seg_labels truth, predicted = {NULL, logits.width, logits.height};
+    seg_labels truth, predicted = {nullptr, logits.width, logits.height};
     SEG_TRY(seg_resize_labels(context, &sample.labels, logits.width, logits.height, &truth));
     const size_t cells = (size_t)logits.width * logits.height;
     predicted.classes = seg_allocate_zeroed(context, cells, sizeof *predicted.classes);

@@ -16,12 +16,16 @@
 
 enum { SHARD_CROPS = 2 };
 
-static const double warming_share = 0.04, settling_share = 0.3;
+constexpr double warming_share = 0.04;
+constexpr double settling_share = 0.3;
 /* Longer runs take smaller steps, and need more mixing to keep them from learning by heart. */
-static const double usual_rate = 0.004, usual_steps = 8000, rate_power = -0.25,
-                    greatest_rate = 0.01;
-static const double fine_tuning_rate = 0.5; /* of the usual */
-static const double greatest_mixing = 0.6, epochs_for_greatest_mixing = 150;
+constexpr double usual_rate = 0.004;
+constexpr double usual_steps = 8000;
+constexpr double rate_power = -0.25;
+constexpr double greatest_rate = 0.01;
+constexpr double fine_tuning_rate = 0.5; /* of the usual */
+constexpr double greatest_mixing = 0.6;
+constexpr double epochs_for_greatest_mixing = 150;
 
 struct seg_trainer_slot {
     seg_context context;
@@ -91,7 +95,7 @@ seg_status seg_trainer_start(seg_context *context, const seg_net_training *train
         .narrow = seg_narrow_is_native(),
         .trains = true,
     };
-    SEG_TRY(seg_plan_prepare(context, &trainer->plan, NULL));
+    SEG_TRY(seg_plan_prepare(context, &trainer->plan, nullptr));
     for (int shard = 0; shard < SEG_SHARDS; shard++) {
         SEG_TRY(seg_lesson_create(context, &trainer->plan, &trainer->lessons[shard]));
     }

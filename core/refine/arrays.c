@@ -51,9 +51,8 @@ typedef struct {
     seg_extremes *of_step;
 } extremes_pass;
 
-static void scan_step(void *data, size_t step, int slot)
+static void scan_step(void *data, size_t step, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const extremes_pass *pass = data;
     const seg_array *array = &pass->array;
     seg_extremes_kernel *kernel = SEG_PICK_VARIANT(seg_extremes_kernels)->of_type[array->type];

@@ -1,7 +1,5 @@
 #include "core/refine/changes.h"
 
-#include <stdbool.h>
-
 seg_changes seg_find_changes(const uint8_t *before, const uint8_t *after, size_t count)
 {
     bool was[UINT8_MAX + 1] = {0}, is[UINT8_MAX + 1] = {0};

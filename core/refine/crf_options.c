@@ -44,7 +44,7 @@ const seg_option seg_option_compatibility = {
             "its diagonal. Negative costs attract; without it the diagonal is -1."};
 const seg_option seg_option_crf_solver = {
     "solver", SEG_OPTION_CHOICE,
-    .choices = (const char *const[]){"meanfield", "expansion", "swap", "trws", NULL},
+    .choices = (const char *const[]){"meanfield", "expansion", "swap", "trws", nullptr},
     .fallback = "meanfield",
     .help = "Mean field on the dense CRF, or a solver for a CRF of each pixel's 8 neighbours."};
 const seg_option seg_option_grid_weight = {

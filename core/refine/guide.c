@@ -44,7 +44,7 @@ seg_status seg_pack_guide(seg_context *context, const char *name, const seg_arra
     *image = seg_guide_header(arranged);
     image->pixels = arranged->data;
     if (image->type != arranged->type || !seg_is_row_major(arranged)) {
-        void *copy = NULL;
+        void *copy = nullptr;
         SEG_TRY(seg_copy_array(context, arranged, image->type, &copy));
         image->pixels = copy;
     }

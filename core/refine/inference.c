@@ -79,7 +79,8 @@ static seg_status check_solver(seg_context *context, const seg_options *options,
                                const seg_inference *inference)
 {
     const seg_value *solver = seg_options_get(options, &seg_option_crf_solver);
-    const seg_option *const terms[] = {&seg_option_label_cost, &seg_option_superpixel_weight, NULL};
+    const seg_option *const terms[] = {&seg_option_label_cost, &seg_option_superpixel_weight,
+                                       nullptr};
     for (size_t term = 0; terms[term]; term++) {
         if (solver->number != SEG_CRF_EXPANSION && seg_options_number(options, terms[term]) > 0) {
             return seg_fail(context, SEG_INVALID, "option '%s' needs solver=expansion, not %s",
@@ -93,10 +94,10 @@ static seg_status check_solver(seg_context *context, const seg_options *options,
     return SEG_OK;
 }
 
-/* NULL when the option has no value. */
+/* nullptr when the option has no value. */
 static seg_status as_floats(seg_context *context, const seg_value *value, const float **floats)
 {
-    *floats = NULL;
+    *floats = nullptr;
     if (value->known) {
         float *numbers = seg_allocate(context, value->count, sizeof *numbers);
         if (!numbers) {
@@ -141,7 +142,7 @@ static seg_status infer_on_grid(seg_context *context, const seg_options *options
         return SEG_NO_MEMORY;
     }
     crf.iterations = 0;
-    crf.start = NULL;
+    crf.start = nullptr;
     SEG_TRY(seg_crf_infer(
         context, &crf,
         &(seg_crf_result){.score_labels = result->score_labels, .marginals = costs.values}));
@@ -186,7 +187,7 @@ seg_status seg_infer(seg_context *context, const seg_options *options,
     seg_crf crf = describe_crf(options, inference, kernels);
     SEG_TRY(as_floats(context, seg_options_get(options, &seg_option_class_bias), &crf.bias));
     const seg_value *compatibility = seg_options_get(options, &seg_option_compatibility);
-    const float *costs = NULL;
+    const float *costs = nullptr;
     SEG_TRY(as_floats(context, compatibility, &costs));
     for (int kernel = 0; costs && kernel < KERNEL_COUNT; kernel++) {
         kernels[kernel].costs = costs;

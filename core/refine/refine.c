@@ -7,7 +7,7 @@
 #include "core/refine/guide.h"
 
 const seg_option seg_option_preset = {
-    "preset", SEG_OPTION_CHOICE, .choices = (const char *const[]){"readme", "deeplab", NULL},
+    "preset", SEG_OPTION_CHOICE, .choices = (const char *const[]){"readme", "deeplab", nullptr},
     .help = "The kernels of pydensecrf's README or of DeepLab, in place of defaults that follow "
             "the image's size. Other options override it."};
 const seg_option seg_option_mask_confidence = {
@@ -34,8 +34,8 @@ static const seg_crf_preset named_presets[] = {
      .bilateral_srgb = 3},
 };
 
-static const double PRESET_CONFIDENCE = 0.7;
-static const double MASK_ODDS = 9; /* of a mask's class against any one other */
+constexpr double PRESET_CONFIDENCE = 0.7;
+constexpr double MASK_ODDS = 9; /* of a mask's class against any one other */
 
 /* A mask is as sure at its wrong edges as anywhere else, so moving them takes more. */
 static seg_crf_preset mask_preset(double size)

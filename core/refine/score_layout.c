@@ -10,7 +10,7 @@
 enum { CHANNELS_LAST, CHANNELS_FIRST, LAYOUT_COUNT };
 
 const seg_option seg_option_layout = {
-    "layout", SEG_OPTION_CHOICE, .choices = (const char *const[]){"hwc", "chw", NULL},
+    "layout", SEG_OPTION_CHOICE, .choices = (const char *const[]){"hwc", "chw", nullptr},
     .help = "Whether the scores' classes come last or first. Needed only when their shape does not "
             "tell, as when they must be stretched to the image's aspect ratio."};
 
@@ -69,7 +69,7 @@ bool seg_scores_fit(const seg_array *scores, const seg_array *guide, bool is_vol
     return false;
 }
 
-/* NULL when `arranged` is settled. */
+/* nullptr when `arranged` is settled. */
 static const char *choose_layout(const seg_array *scores, const seg_array *guide, int spatial_axes,
                                  const seg_value *layout, seg_array *arranged)
 {
@@ -95,7 +95,7 @@ static const char *choose_layout(const seg_array *scores, const seg_array *guide
     if (layout->known) {
         return fits[chosen] < SAME_ASPECT && fits[!chosen] == SAME_SIZE
                    ? "it fits the other layout, not the one given"
-                   : NULL;
+                   : nullptr;
     }
     if (fits[chosen] < SAME_ASPECT) {
         return "neither its size nor its aspect ratio fits; to stretch it, set layout to hwc or "
@@ -104,7 +104,7 @@ static const char *choose_layout(const seg_array *scores, const seg_array *guide
     const bool one_reading = scores->rank == spatial_axes || seg_array_count(scores) == 1;
     return fits[!chosen] == fits[chosen] && !one_reading
                ? "its classes could be last or first; set layout to hwc or chw"
-               : NULL;
+               : nullptr;
 }
 
 seg_status seg_arrange_scores(seg_context *context, const char *name, const seg_array *scores,
@@ -117,7 +117,7 @@ seg_status seg_arrange_scores(seg_context *context, const char *name, const seg_
                                       seg_options_get(options, &seg_option_layout), arranged);
     char shape[SEG_SHAPE_TEXT_SIZE], grid_shape[SEG_SHAPE_TEXT_SIZE];
     if (fault) {
-        const seg_array grid = seg_array_of(NULL, guide->type, spatial_axes,
+        const seg_array grid = seg_array_of(nullptr, guide->type, spatial_axes,
                                             guide->shape + SEG_AXIS_CHANNEL - spatial_axes);
         return seg_fail(context, SEG_INVALID, "%s is %s and the image is %s (%sheight x width): %s",
                         name, seg_shape_text(scores, shape), seg_shape_text(&grid, grid_shape),

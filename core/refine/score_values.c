@@ -6,9 +6,9 @@
 #include "core/base/numbers.h"
 #include "core/refine/arrays.h"
 
-static const double PROBABILITY_SLACK = 0.01; /* for rounding, and for a resampling's overshoot */
-static const double SUM_SLACK = 0.1;
-static const float LOGIT_BOUND = 1e6F;
+constexpr double PROBABILITY_SLACK = 0.01; /* for rounding, and for a resampling's overshoot */
+constexpr double SUM_SLACK = 0.1;
+constexpr float LOGIT_BOUND = 1e6F;
 
 const char *seg_score_kind_name(seg_score_kind kind)
 {
@@ -85,7 +85,7 @@ static seg_status check_range(seg_context *context, const seg_array *array, seg_
 /* To float32, with a floor: the logarithm of 0 is a fair logit, but cannot be interpolated. */
 static seg_status convert_scores(seg_context *context, const seg_array *arranged, seg_array *floats)
 {
-    void *copy = NULL;
+    void *copy = nullptr;
     SEG_TRY(seg_copy_array(context, arranged, SEG_FLOAT32, &copy));
     float *values = copy;
     for (size_t index = 0, count = seg_array_count(arranged); index < count; index++) {

@@ -32,7 +32,7 @@ static size_t value_count(const seg_field *field)
 static seg_status allocate_field(seg_context *context, int width, int height, int channels,
                                  seg_field *field)
 {
-    *field = (seg_field){NULL, width, height, channels};
+    *field = (seg_field){nullptr, width, height, channels};
     field->values = seg_allocate(context, value_count(field), sizeof(float));
     return field->values ? SEG_OK : SEG_NO_MEMORY;
 }
@@ -73,8 +73,8 @@ static seg_field mixture_grid(const seg_hierarchy *hierarchy)
 {
     const seg_image *guide = &hierarchy->guide;
     const int cell = seg_mixture_cell_size(guide->width, guide->height);
-    return (seg_field){NULL, SEG_DIVIDE_UP(guide->width, cell), SEG_DIVIDE_UP(guide->height, cell),
-                       hierarchy->logits.channels};
+    return (seg_field){nullptr, SEG_DIVIDE_UP(guide->width, cell),
+                       SEG_DIVIDE_UP(guide->height, cell), hierarchy->logits.channels};
 }
 
 static seg_status prepare_mixture(seg_context *context, const seg_hierarchy *hierarchy,
@@ -163,7 +163,7 @@ static seg_status infer_and_enlarge(seg_context *context, const seg_options *opt
     if (confidence.values) {
         SEG_TRY(seg_resize_field(context, &confidence, width, height, &confidence));
         memcpy(result.confidence, confidence.values, value_count(&confidence) * sizeof(float));
-        result.confidence = NULL;
+        result.confidence = nullptr;
     }
     const seg_scores beliefs = seg_scores_of_field(&marginals, SEG_PROBABILITIES);
     return seg_resample_scores(context, &beliefs, width, height, &result);
@@ -186,7 +186,7 @@ seg_status seg_infer_hierarchy(seg_context *context, const seg_options *options,
     }
 
     seg_inference inference = {.scores = seg_scores_of_field(&mixed, SEG_LOGITS),
-                               .start = mean_field ? hierarchy->start : NULL};
+                               .start = mean_field ? hierarchy->start : nullptr};
     seg_scores beliefs = seg_scores_of_field(&logits, SEG_LOGITS);
     const int levels = mean_field ? seg_options_integer(options, &seg_option_levels) : 1;
     for (int level = levels - 1; level >= 0; level--) {
@@ -197,7 +197,8 @@ seg_status seg_infer_hierarchy(seg_context *context, const seg_options *options,
             seg_end_stage(context, "mixture", &since);
         }
         if (level > 0) {
-            SEG_TRY(infer_marginals(context, options, hierarchy, level, inference, NULL, coarse));
+            SEG_TRY(
+                infer_marginals(context, options, hierarchy, level, inference, nullptr, coarse));
             beliefs = seg_scores_of_field(coarse, SEG_PROBABILITIES);
             inference.start = &beliefs;
             seg_end_stage(context, "coarse", &since);

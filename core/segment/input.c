@@ -6,10 +6,10 @@
 #include "core/image/resize.h"
 
 /* Training zooms by more than this, so resampling would only blur. */
-static const double TOLERATED_ZOOM = 1.15;
+constexpr double TOLERATED_ZOOM = 1.15;
 
 /* How far past a band's range, as a share of it, values are left alone. */
-static const double RANGE_MARGIN = 0.5;
+constexpr double RANGE_MARGIN = 0.5;
 
 seg_image seg_working_shape(const seg_input *input, int width, int height)
 {

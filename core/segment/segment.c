@@ -16,7 +16,7 @@ static seg_status inherit_tuned_options(seg_context *context, const seg_model *m
                                         seg_options *options)
 {
     static const seg_option *const lengths[] = {&seg_option_gaussian_sxy, &seg_option_bilateral_sxy,
-                                                NULL};
+                                                nullptr};
     const double zoom =
         sqrt((double)image->width * image->height / working->width / working->height);
     seg_options tuned;
@@ -58,7 +58,7 @@ seg_status seg_gather_evidence(seg_context *context, const seg_model *model, con
     const seg_transfer_query query = {
         .neighbours = seg_options_integer(options, &seg_option_transfer_neighbours),
         .skip_name = own_name,
-        .skip_near_duplicates = own_name != NULL,
+        .skip_near_duplicates = own_name != nullptr,
     };
     return seg_transfer_labels(context, model->index, &working, &query, &evidence->match);
 }
@@ -77,9 +77,9 @@ seg_status seg_weigh_evidence(seg_context *context, const seg_model *model,
         .width = evidence->width,
         .height = evidence->height,
         .logits = evidence->logits,
-        .transferred = transfers ? transferred : NULL,
+        .transferred = transfers ? transferred : nullptr,
         .start = start || !transfers ? start : &transferred_start,
-        .mixture = seg_options_integer(options, &seg_option_mixture) ? model->mixture : NULL,
+        .mixture = seg_options_integer(options, &seg_option_mixture) ? model->mixture : nullptr,
     };
     return seg_infer_hierarchy(context, options, &hierarchy, result,
                                coarse ? coarse : &(seg_field){0});
@@ -121,8 +121,8 @@ seg_status seg_segment(seg_context *context, const seg_model *model, const seg_i
 {
     seg_evidence gathered;
     seg_field coarse = {0};
-    SEG_TRY(seg_gather_evidence(context, model, image, options, NULL, &gathered));
-    SEG_TRY(seg_weigh_evidence(context, model, &gathered, options, NULL, result, &coarse));
+    SEG_TRY(seg_gather_evidence(context, model, image, options, nullptr, &gathered));
+    SEG_TRY(seg_weigh_evidence(context, model, &gathered, options, nullptr, result, &coarse));
     if (evidence) {
         *evidence = gathered;
     }
@@ -142,7 +142,7 @@ seg_status seg_segment_memory(seg_context *context, const seg_model *model, cons
         .guide = guide_shape(image, working),
         .width = image->width,
         .height = image->height,
-        .logits = {NULL, SEG_DIVIDE_UP(working.width, SEG_NET_STRIDE),
+        .logits = {nullptr, SEG_DIVIDE_UP(working.width, SEG_NET_STRIDE),
                    SEG_DIVIDE_UP(working.height, SEG_NET_STRIDE), model->class_count},
         .mixture = model->mixture,
     };

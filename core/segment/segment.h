@@ -20,7 +20,7 @@ typedef struct {
 } seg_stage_labels;
 
 /* `options` holds SEG_SEGMENT_OPTIONS, and gets the model's values for those not given. `result`
- * has the image's size. `evidence` and `stages` may be NULL. */
+ * has the image's size. `evidence` and `stages` may be nullptr. */
 seg_status seg_segment(seg_context *context, const seg_model *model, const seg_image *image,
                        seg_options *options, const seg_crf_result *result, seg_evidence *evidence,
                        seg_stage_labels *stages);
@@ -32,7 +32,7 @@ seg_status seg_segment_memory(seg_context *context, const seg_model *model, cons
 /* The two halves of seg_segment. The first completes `options` as that does; tuning gives it the
  * sample's `own_name`, to keep the image itself and the video frames around it out of retrieval.
  * In the second, `start` replaces the transferred labels as the first Q. `own_name`, `start` and
- * `coarse` may be NULL. */
+ * `coarse` may be nullptr. */
 seg_status seg_gather_evidence(seg_context *context, const seg_model *model, const seg_image *image,
                                seg_options *options, const char *own_name, seg_evidence *evidence);
 seg_status seg_weigh_evidence(seg_context *context, const seg_model *model,

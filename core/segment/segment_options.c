@@ -53,4 +53,4 @@ const seg_option seg_option_mixture_weight = {
     .help = "The weight, lambda, of the mixture terms. A model has its own default.",
 };
 
-const seg_option *const seg_segment_options[] = {SEG_SEGMENT_OPTIONS, NULL};
+const seg_option *const seg_segment_options[] = {SEG_SEGMENT_OPTIONS, nullptr};

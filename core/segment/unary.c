@@ -1,6 +1,6 @@
 #include "core/segment/unary.h"
 
-const char *const seg_unary_names[] = {"net", "textonboost", NULL};
+const char *const seg_unary_names[] = {"net", "textonboost", nullptr};
 
 seg_status seg_unary_open(seg_context *context, const seg_tensors *tensors, seg_unary_kind kind,
                           int bands, int classes, seg_unary *unary)

@@ -8,7 +8,7 @@
 
 typedef enum { SEG_UNARY_NET, SEG_UNARY_TEXTONBOOST, SEG_UNARY_KIND_COUNT } seg_unary_kind;
 
-/* By kind, and NULL-ended. A kind's tensors are named after it, as in "net.*". */
+/* By kind, and nullptr-ended. A kind's tensors are named after it, as in "net.*". */
 extern const char *const seg_unary_names[];
 
 typedef struct {

@@ -4,8 +4,6 @@
 #ifndef SEG_SIMD_DISPATCH_H
 #define SEG_SIMD_DISPATCH_H
 
-#include <stdbool.h>
-
 typedef enum { SEG_BASELINE, SEG_AVX2, SEG_AVX512, SEG_ISA_COUNT } seg_isa;
 
 /* The widest set that the processor has, capped by SEGD_ISA (baseline, avx2 or avx512). */

@@ -8,7 +8,7 @@
 
 enum { SEG_QUADS = SEG_LANES / 4, SEG_ALL_LANES = (1 << SEG_LANES) - 1 };
 
-typedef float seg_quad __attribute__((vector_size(4 * sizeof(float))));
+typedef float seg_quad [[gnu::vector_size(4 * sizeof(float))]];
 
 static inline seg_ints seg_lane_numbers(void)
 {
@@ -17,24 +17,6 @@ static inline seg_ints seg_lane_numbers(void)
     seg_ints vector;
     memcpy(&vector, numbers, sizeof vector);
     return vector;
-}
-
-static inline float seg_least_lane(seg_floats lanes)
-{
-#if SEG_LANES == 16
-    return _mm512_reduce_min_ps(lanes);
-#else
-#pragma GCC unroll 4
-    for (int half = SEG_LANES / 2; half > 0; half /= 2) {
-        seg_floats others = lanes;
-#pragma GCC unroll 8
-        for (int lane = 0; lane < SEG_LANES; lane++) {
-            others[lane] = lanes[lane ^ half];
-        }
-        lanes = seg_minimum(lanes, others);
-    }
-    return lanes[0];
-#endif
 }
 
 /* The lanes in which a comparison held. */
@@ -83,6 +65,19 @@ static inline seg_floats seg_permute(seg_floats vector, seg_ints indices)
 #endif
 }
 
+static inline float seg_least_lane(seg_floats lanes)
+{
+#if SEG_LANES == 16
+    return _mm512_reduce_min_ps(lanes);
+#else
+#pragma GCC unroll 4
+    for (int half = SEG_LANES / 2; half > 0; half /= 2) {
+        lanes = seg_minimum(lanes, seg_permute(lanes, seg_lane_numbers() ^ half));
+    }
+    return lanes[0];
+#endif
+}
+
 /* Stores the chosen lanes side by side, and anything in the rest of a vector's room. */
 static inline void seg_store_lanes(uint32_t *target, seg_words vector, unsigned lanes)
 {
@@ -122,7 +117,7 @@ static inline unsigned seg_matching_keys(const void *keys, uint64_t key)
 #else
     unsigned matches = 0;
     for (size_t first = 0; first < 8; first += SEG_LANES / 2) {
-        uint64_t some __attribute__((vector_size(sizeof(seg_ints))));
+        uint64_t some [[gnu::vector_size(sizeof(seg_ints))]];
         memcpy(&some, (const char *)keys + first * sizeof key, sizeof some);
 #if SEG_LANES == 8
         matches |= _mm256_movemask_pd((__m256d)(some == key)) << first;
@@ -153,7 +148,7 @@ static inline unsigned seg_group_lanes(seg_words vector, seg_words *groups)
 }
 
 /* Each quad comes from `stride` floats after the one before. */
-static inline seg_floats seg_load_quads(const float *source, ptrdiff_t stride)
+static inline seg_floats seg_load_quads(const float *source, [[maybe_unused]] ptrdiff_t stride)
 {
 #if SEG_LANES == 16
     return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu2_m128(source + stride, source)),
@@ -161,7 +156,6 @@ static inline seg_floats seg_load_quads(const float *source, ptrdiff_t stride)
 #elif SEG_LANES == 8
     return _mm256_loadu2_m128(source + stride, source);
 #else
-    (void)stride;
     return seg_load(source);
 #endif
 }

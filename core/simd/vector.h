@@ -21,10 +21,10 @@
 
 enum { SEG_MAX_LANES = 16 };
 
-typedef float seg_floats __attribute__((vector_size(SEG_LANES * sizeof(float))));
-typedef int32_t seg_ints __attribute__((vector_size(SEG_LANES * sizeof(int32_t))));
-typedef uint32_t seg_words __attribute__((vector_size(SEG_LANES * sizeof(uint32_t))));
-typedef uint16_t seg_shorts __attribute__((vector_size(SEG_LANES * sizeof(uint16_t))));
+typedef float seg_floats [[gnu::vector_size(SEG_LANES * sizeof(float))]];
+typedef int32_t seg_ints [[gnu::vector_size(SEG_LANES * sizeof(int32_t))]];
+typedef uint32_t seg_words [[gnu::vector_size(SEG_LANES * sizeof(uint32_t))]];
+typedef uint16_t seg_shorts [[gnu::vector_size(SEG_LANES * sizeof(uint16_t))]];
 
 static inline seg_floats seg_broadcast(float value)
 {

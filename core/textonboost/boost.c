@@ -14,8 +14,10 @@
 
 enum { CANDIDATES = 24, BATCH = 32768, MIN_BATCHES = 4, LOSS_EXAMPLES = 4096 };
 
-static const float rate = 0.15F, damping = 10, greatest_step = 3;
-static const float impossible = -1e3F; /* the logit of padding */
+constexpr float rate = 0.15F;
+constexpr float damping = 10;
+constexpr float greatest_step = 3;
+constexpr float impossible = -1e3F; /* the logit of padding */
 
 typedef struct {
     seg_question question;
@@ -185,7 +187,7 @@ seg_status seg_boost(seg_context *context, const seg_examples *examples,
             round * SEG_BOOST_CURVE_POINTS / trees->count) {
             *points++ = (seg_curve_point){round + 1, measure_loss(&boost), .mean_iou = -1};
         }
-        seg_report(training->progress, "boosting", round + 1, trees->count, NULL);
+        seg_report(training->progress, "boosting", round + 1, trees->count, nullptr);
     }
     seg_arena_rewind(context->arena, mark);
     return SEG_OK;

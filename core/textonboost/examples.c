@@ -11,8 +11,8 @@
 
 enum { MAX_EXAMPLES = 1 << 17, MIN_QUOTA = 8, MAX_QUOTA = 8192, LEAST_STEP = 2 };
 
-static const double rarity_power = 0.35;
-static const double quota_filled = 0.9; /* on average, so that chance seldom overruns it */
+constexpr double rarity_power = 0.35;
+constexpr double quota_filled = 0.9; /* on average, so that chance seldom overruns it */
 
 typedef struct {
     int x, y;
@@ -130,7 +130,7 @@ static seg_status measure_image(seg_context *context, void *data, size_t image)
     if (drawn.count > 0) {
         SEG_TRY(seg_visit_tiles(context, all->pool->textons, &sample.image, measure_tile, &drawn));
     }
-    seg_report(all->training->progress, "textons", ++all->done, all->images, NULL);
+    seg_report(all->training->progress, "textons", ++all->done, all->images, nullptr);
     return SEG_OK;
 }
 

@@ -11,9 +11,8 @@ typedef struct {
     uint16_t *integrals;
 } integration;
 
-static void integrate_channel(void *data, size_t channel, int slot)
+static void integrate_channel(void *data, size_t channel, [[maybe_unused]] int slot)
 {
-    (void)slot;
     const integration *job = data;
     SEG_PICK_VARIANT(seg_boosting)
         ->integrate(&job->maps, job->textons->count, (int)channel, &job->tile,

@@ -9,7 +9,7 @@
 
 enum { STRIP_ROWS = 16 };
 
-static const float greatest_leaf = 1e3F; /* so that no sum of leaves overflows */
+constexpr float greatest_leaf = 1e3F; /* so that no sum of leaves overflows */
 
 struct seg_textonboost {
     seg_textons textons;
@@ -165,7 +165,7 @@ seg_status seg_textonboost_predict(seg_context *context, const seg_textonboost *
     *logits = (seg_field){
         seg_allocate(context, (size_t)width * height, classifier->classes * sizeof(float)), width,
         height, classifier->classes};
-    prediction job = {&classifier->forest, NULL, *logits,
+    prediction job = {&classifier->forest, nullptr, *logits,
                       seg_allocate(context, seg_pool_slots(context->pool),
                                    strip_length(&classifier->forest) * sizeof(float))};
     if (!logits->values || !job.strips) {

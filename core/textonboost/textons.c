@@ -15,7 +15,9 @@ enum { TEXTONS = 64, VISITS = 64, ROWS_PER_VISIT = 16, POINTS_PER_ROW = 32, LLOY
 enum { POINTS = VISITS * ROWS_PER_VISIT * POINTS_PER_ROW };
 
 /* From standard deviations to bytes. */
-static const float color_middle = 128, color_gain = 40, texture_gain = 127;
+constexpr float color_middle = 128;
+constexpr float color_gain = 40;
+constexpr float texture_gain = 127;
 
 typedef struct {
     const seg_textonboost_training *training;

@@ -7,7 +7,7 @@
 
 enum { RGB = 3 };
 
-static const float outlier = 4; /* in standard deviations */
+constexpr float outlier = 4; /* in standard deviations */
 
 SEG_SPECIALISED void extract_from(const float *restrict pixels, size_t width, int bands,
                                   int channel, float *restrict values)

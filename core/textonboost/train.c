@@ -19,8 +19,9 @@ enum { MIN_ROUNDS = 250, USUAL_ROUNDS = 800, EXAMPLES_PER_ROUND = 128 };
 enum { MAX_TEXTON_SIDE = 48, MAX_STRENGTH_SIDE = 16 }; /* in cells; sums stay below 2^16 */
 
 /* Of the features. The rest are filter strengths. */
-static const double location_share = 0.02, texton_share = 0.38;
-static const double centred_share = 0.6; /* of the boxes */
+constexpr double location_share = 0.02;
+constexpr double texton_share = 0.38;
+constexpr double centred_share = 0.6; /* of the boxes */
 
 /* Every octave of sizes is as likely as any other. */
 static int draw_length(seg_random *random, int most)

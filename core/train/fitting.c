@@ -10,7 +10,7 @@
 enum { LARGEST_SCENE = 512 * 384 }; /* pixels; the net sees too little of a larger one at once */
 
 /* The share of the labels' entropy that position explains, from which a set counts as scenes. */
-static const double SCENE_LAYOUT = 0.05;
+constexpr double SCENE_LAYOUT = 0.05;
 
 /* How much better the other samples predict each one's labels when told the cell, as a share of
  * the labels' entropy. Leaving the sample out keeps a few images from looking like scenes. */

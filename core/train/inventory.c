@@ -36,12 +36,12 @@ static seg_status inspect_sample(seg_context *context, void *data, size_t index)
     seg_sample_facts *facts = &inventory->facts[index];
     memcpy(facts->layout, layout.values, sizeof(float) * SEG_LAYOUT_CELLS * inventory->classes);
     facts->shape = sample.image;
-    facts->shape.pixels = NULL;
+    facts->shape.pixels = nullptr;
     const size_t pixels = (size_t)sample.image.width * sample.image.height;
     facts->fingerprint =
         seg_fingerprint(seg_fingerprint(0, sample.labels.classes, pixels), sample.image.pixels,
                         pixels * sample.image.bands * seg_type_size(sample.image.type));
-    seg_report(pass->progress, "inspecting", ++pass->done, inventory->samples->count, NULL);
+    seg_report(pass->progress, "inspecting", ++pass->done, inventory->samples->count, nullptr);
     return SEG_OK;
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     seg_sample_facts *facts;
 } seg_inventory;
 
-/* The inventory lives in the context's arena. `progress` may be NULL. */
+/* The inventory lives in the context's arena. `progress` may be nullptr. */
 seg_status seg_take_inventory(seg_context *context, const seg_samples *samples, int classes,
                               const seg_progress *progress, seg_inventory *inventory);
 

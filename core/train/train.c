@@ -8,7 +8,7 @@
 
 enum { MOST_PIXELS_TUNED_WHOLE = 2048 * 2048, WINDOW_SIDE = 1024 };
 
-static const double SCRIBBLED_SHARE = 0.2; /* labels on fewer of the pixels count as scribbles */
+constexpr double SCRIBBLED_SHARE = 0.2; /* labels on fewer of the pixels count as scribbles */
 
 static seg_status check_classes(seg_context *context, const seg_inventory *inventory)
 {
@@ -27,7 +27,7 @@ static seg_status check_classes(seg_context *context, const seg_inventory *inven
 static seg_status choose_input(seg_context *context, const seg_training *training,
                                const seg_inventory *inventory, seg_input *input)
 {
-    const seg_input *initial = training->initial ? &training->initial->input : NULL;
+    const seg_input *initial = training->initial ? &training->initial->input : nullptr;
     seg_input suited;
     SEG_TRY(seg_choose_input(context, inventory, training->scale, initial ? initial->bands : 0,
                              &suited));

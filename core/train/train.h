@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const seg_samples *samples;
-    const seg_samples *validation; /* NULL to split some off */
+    const seg_samples *validation; /* nullptr to split some off */
     seg_sample_keeper keeper;
     const seg_class *classes;
     int class_count;

@@ -10,7 +10,7 @@
 /* The most keeps a whole training within ten minutes on two cores of a busy host. */
 enum { LEAST_DEFAULT_STEPS = 200, MOST_DEFAULT_STEPS = 7000 };
 
-static const double steps_per_root_pixel = 1.4;
+constexpr double steps_per_root_pixel = 1.4;
 
 /* All that decides a run's course. A checkpoint carries it, and serves only an equal run. */
 typedef struct {
@@ -107,14 +107,14 @@ static seg_status train_net(seg_context *context, const seg_training *training,
         .classes = model->class_count,
         .steps = record->steps,
         .seed = training->seed,
-        .initial = initial ? &initial->tensors : NULL,
-        .initial_classes = initial ? initial_classes : NULL,
+        .initial = initial ? &initial->tensors : nullptr,
+        .initial_classes = initial ? initial_classes : nullptr,
         /* Only at 8 bits do all images have their values on one scale. */
         .keeps_scaling =
             initial && initial->input.type == SEG_UINT8 && model->input.type == SEG_UINT8,
         .resume =
-            continues_run(&training->checkpoint, &stamp.identity) ? &training->checkpoint : NULL,
-        .checkpoints = {stamp.target.save ? save_stamped : NULL, &stamp},
+            continues_run(&training->checkpoint, &stamp.identity) ? &training->checkpoint : nullptr,
+        .checkpoints = {stamp.target.save ? save_stamped : nullptr, &stamp},
         .progress = training->progress,
     };
     return seg_net_train(context, &net, &model->tensors, &record->curve);

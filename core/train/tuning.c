@@ -37,7 +37,8 @@ static seg_status label_sample(seg_context *context, void *data, size_t index, s
         return SEG_NO_MEMORY;
     }
     const seg_crf_result result = {trial->predicted.classes, .marginals = trial->marginals.values};
-    return seg_weigh_evidence(context, set->model, &sample->evidence, options, NULL, &result, NULL);
+    return seg_weigh_evidence(context, set->model, &sample->evidence, options, nullptr, &result,
+                              nullptr);
 }
 
 static seg_status gather_sample(seg_context *context, const seg_model *model,
@@ -85,7 +86,7 @@ seg_status seg_make_tuning_labeller(seg_context *context, const seg_model *model
             pixels += (size_t)sample.image.width * sample.image.height;
             const size_t done = labeller->sample_count;
             const size_t affordable = SEG_DIVIDE_UP(TUNING_PIXELS * done, pixels);
-            seg_report(progress, "predicting", done, SEG_MIN(affordable, samples->count), NULL);
+            seg_report(progress, "predicting", done, SEG_MIN(affordable, samples->count), nullptr);
         }
     }
     return SEG_OK;

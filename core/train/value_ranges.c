@@ -10,7 +10,7 @@
 
 enum { POOLED_PIXELS = 1 << 17, LEAST_QUOTA = 16, VALUES_PER_DOUBTFUL = 10 };
 
-static const double widest_gap = 4; /* times the range so far */
+constexpr double widest_gap = 4; /* times the range so far */
 
 typedef struct {
     const seg_inventory *inventory;

@@ -12,7 +12,7 @@ typedef struct {
     seg_samples whole;
     size_t most_pixels;
     int side;
-    window *windows; /* NULL while they are only counted */
+    window *windows; /* nullptr while they are only counted */
     size_t count;
 } window_set;
 

@@ -16,10 +16,11 @@
 enum { MAX_INDEX_BYTES = 64 * SEG_MEBIBYTE, MAX_CALIBRATION_IMAGES = 512, NAME_SIZE = 256 };
 
 static const seg_cell_grid grid = {32, 24};
-static const float duplicate_ratio = 0.6F; /* to the usual distance between scenes */
+constexpr float duplicate_ratio = 0.6F; /* to the usual distance between scenes */
 /* A photo is unfamiliar when it is farther from every entry, by a margin, than this share of the
  * training images are from their nearest stranger. */
-static const float familiar_share = 0.95F, familiar_margin = 1.1F;
+constexpr float familiar_share = 0.95F;
+constexpr float familiar_margin = 1.1F;
 
 typedef struct {
     const seg_samples *samples;
@@ -43,7 +44,7 @@ static seg_status load(seg_context *context, builder *build, size_t image, seg_s
     SEG_TRY(seg_check_cancel(context));
     SEG_TRY(build->samples->load(context, build->samples->data, image, sample));
     seg_report(build->training->progress, "index", ++build->loaded, 2 * build->samples->count,
-               NULL);
+               nullptr);
     return seg_scene_thumbnail(context, &sample->image, grid, thumbnail);
 }
 

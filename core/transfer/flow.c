@@ -79,7 +79,7 @@ seg_status seg_find_flows(seg_context *context, seg_cell_grid grid, const seg_si
         }
     }
     const size_t mark = seg_arena_used(context->arena);
-    flow_search search = {SEG_PICK_VARIANT(seg_flow_solver), grid, source, flows, count, NULL};
+    flow_search search = {SEG_PICK_VARIANT(seg_flow_solver), grid, source, flows, count, nullptr};
     search.scratch = seg_allocate(context, seg_pool_slots(context->pool), scratch_size(grid));
     if (!search.scratch) {
         return SEG_NO_MEMORY;

@@ -23,14 +23,16 @@ enum {
     BLOCK_SIZE = FILTERS + COLORS + 1,
     STRIDE = WIDTH + 2 * SEG_GABOR_RADIUS,
 };
-_Static_assert(SEG_GIST_SIZE == BLOCKS * BLOCKS * BLOCK_SIZE, "the blocks fill the descriptor");
+static_assert(SEG_GIST_SIZE == BLOCKS * BLOCKS * BLOCK_SIZE, "the blocks fill the descriptor");
 
-static const float frequency = 1.7F;        /* radians to a pixel */
-static const float envelope = 1.7F;         /* its sigma, in pixels */
-static const float faint_amplitude = 0.02F; /* below which a block counts as flat */
+constexpr float frequency = 1.7F;        /* radians to a pixel */
+constexpr float envelope = 1.7F;         /* its sigma, in pixels */
+constexpr float faint_amplitude = 0.02F; /* below which a block counts as flat */
 /* The gains bring each part to the range of a byte, and weigh it against the others. */
-static const float amplitude_gain = 100, contrast_gain = 200;
-static const float brightness_gain = 0.5F, chroma_gain = 2;
+constexpr float amplitude_gain = 100;
+constexpr float contrast_gain = 200;
+constexpr float brightness_gain = 0.5F;
+constexpr float chroma_gain = 2;
 
 typedef float block_amplitudes[BLOCKS * BLOCKS][FILTERS];
 

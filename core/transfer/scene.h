@@ -59,7 +59,7 @@ typedef struct {
     float distance; /* root mean square, as a fraction of a byte's range */
 } seg_neighbour;
 
-/* Scenes 0 to count - 1, or NULL when out of memory. */
+/* Scenes 0 to count - 1, or nullptr when out of memory. */
 seg_neighbour *seg_list_scenes(seg_context *context, size_t count);
 
 /* Measures each scene's distance from `gist`, and sorts them, nearest first. */

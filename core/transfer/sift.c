@@ -22,9 +22,11 @@ enum {
     RGB = 3,
 };
 
-static const float faint_gradient = 4; /* of 1,020 for white; weaker patches count as flat */
+constexpr float faint_gradient = 4; /* of 1,020 for white; weaker patches count as flat */
 /* The gains bring each part to the range of a byte, and weigh it against the others. */
-static const float gradient_gain = 200, brightness_gain = 0.6F, chroma_gain = 3;
+constexpr float gradient_gain = 200;
+constexpr float brightness_gain = 0.6F;
+constexpr float chroma_gain = 3;
 
 typedef struct {
     float directions[DIRECTIONS];

@@ -15,9 +15,9 @@
 #include "core/transfer/flow.h"
 #include "core/transfer/index.h"
 
-static const float mismatch_scale = 50; /* tau */
-static const float poor_mismatch = 500; /* at which a match has one vote */
-static const float least_share = 0.02F;
+constexpr float mismatch_scale = 50; /* tau */
+constexpr float poor_mismatch = 500; /* at which a match has one vote */
+constexpr float least_share = 0.02F;
 
 typedef struct {
     int count;

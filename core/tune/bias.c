@@ -16,7 +16,8 @@ enum { LEVELS = 2 * REACH + 1 };
 /* IoU points of one class for each squared logit: of biases that score alike, the least wins. The
  * second is divided by the squared number of samples that show the class, as what suits one or two
  * images says little about the next. */
-static const double SHRINKAGE = 0.05, LONE_SHRINKAGE = 3;
+constexpr double SHRINKAGE = 0.05;
+constexpr double LONE_SHRINKAGE = 3;
 
 seg_status seg_probes_create(seg_context *context, size_t sample_count, int classes,
                              seg_probes *probes)

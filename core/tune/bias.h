@@ -22,7 +22,7 @@ void seg_take_probes(seg_probes *probes, size_t sample, const seg_labels *truth,
                      const seg_field *marginals);
 
 /* Fills `bias`, one for each class, with what to add to the probes' logits. These already hold
- * the bias `start`, which may be NULL; the fewer samples show a class, the nearer to 0 the sum
+ * the bias `start`, which may be nullptr; the fewer samples show a class, the nearer to 0 the sum
  * stays. */
 seg_status seg_fit_bias(seg_context *context, const seg_probes *probes, const double *start,
                         double *bias);

@@ -3,7 +3,7 @@
 const double seg_strengths[SEG_STRENGTH_COUNT] = {1, 0.25, 2.5};
 
 /* A pair's loss must fall to this share before its strength changes. */
-static const double CLEAR_FALL = 0.98;
+constexpr double CLEAR_FALL = 0.98;
 
 void seg_choose_compatibility(const seg_confusion confusions[SEG_STRENGTH_COUNT], double *costs)
 {

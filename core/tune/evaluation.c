@@ -7,7 +7,7 @@
 
 enum { SCOUT_PERIOD = 3 };
 
-static const double LONE_SAMPLE_ERROR = 2; /* IoU points, where there is no spread to measure */
+constexpr double LONE_SAMPLE_ERROR = 2; /* IoU points, where there is no spread to measure */
 
 seg_status seg_evaluation_create(seg_context *context, const seg_labeller *labeller,
                                  seg_evaluation *evaluation)
@@ -73,7 +73,7 @@ seg_status seg_evaluate(seg_context *context, const seg_labeller *labeller,
     seg_evaluation evaluation;
     SEG_TRY(seg_evaluation_create(context, labeller, &evaluation));
     *confusion = evaluation.confusion;
-    return seg_run_evaluation(context, labeller, options, SEG_ALL_SAMPLES, &evaluation, NULL);
+    return seg_run_evaluation(context, labeller, options, SEG_ALL_SAMPLES, &evaluation, nullptr);
 }
 
 double seg_objective(const seg_evaluation *evaluation, bool scouts_only)

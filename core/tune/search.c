@@ -12,10 +12,10 @@
 
 enum { DETAIL_SIZE = 64, NO_CRF_EVALUATIONS = 4, SAMPLES_TO_SCOUT = 12, SAMPLES_FOR_PAIRS = 8 };
 
-static const double LEAST_GAIN = 0.02;      /* IoU points */
-static const double GAIN_IN_ERRORS = 0.5;   /* standard errors by which a change must gain */
-static const double WORTH_REFITTING = 0.3;  /* IoU points that a class bias gained */
-static const double WORTH_ITERATING = 0.3;  /* IoU points, for iterations slow every request */
+constexpr double LEAST_GAIN = 0.02;         /* IoU points */
+constexpr double GAIN_IN_ERRORS = 0.5;      /* standard errors by which a change must gain */
+constexpr double WORTH_REFITTING = 0.3;     /* IoU points that a class bias gained */
+constexpr double WORTH_ITERATING = 0.3;     /* IoU points, for iterations slow every request */
 static const double ratios[] = {2, 2, 1.4}; /* of each round's walks */
 
 typedef struct {
@@ -82,13 +82,13 @@ static seg_status try_change(seg_context *context, search_state *state, const se
     /* Most steps of a scalar fail. Proposals by class are few, and their gains vary too much. */
     const bool scouted = count == 1 && state->kept.sample_count >= SAMPLES_TO_SCOUT;
     if (scouted) {
-        SEG_TRY(evaluate(context, state, &changed, SEG_SCOUTS, &state->tried, NULL));
+        SEG_TRY(evaluate(context, state, &changed, SEG_SCOUTS, &state->tried, nullptr));
         if (seg_objective(&state->tried, true) <= seg_objective(&state->kept, true) + LEAST_GAIN) {
             return SEG_OK;
         }
     }
     SEG_TRY(evaluate(context, state, &changed, scouted ? SEG_ALL_BUT_SCOUTS : SEG_ALL_SAMPLES,
-                     &state->tried, NULL));
+                     &state->tried, nullptr));
     const double gain = mean_iou(&state->tried) - mean_iou(&state->kept);
     if (gain > least_gain && gain > GAIN_IN_ERRORS * seg_gain_error(&state->kept, &state->tried)) {
         keep(state, &changed);
@@ -107,7 +107,7 @@ static double rounded(double number)
 static double least_number(const search_state *state, const seg_option *option, size_t index)
 {
     const seg_options *least = state->search->least;
-    const seg_value *value = least ? seg_options_get(least, option) : NULL;
+    const seg_value *value = least ? seg_options_get(least, option) : nullptr;
     return value && value->known ? value->numbers[SEG_MIN(index, value->count - 1)] : 0;
 }
 
@@ -234,7 +234,7 @@ static seg_status search_compatibility(seg_context *context, search_state *state
         seg_evaluation evaluation;
         SEG_TRY(seg_evaluation_create(context, &state->search->labeller, &evaluation));
         SEG_TRY(change(context, state, option, costs, classes, 1, &changed));
-        SEG_TRY(evaluate(context, state, &changed, SEG_ALL_SAMPLES, &evaluation, NULL));
+        SEG_TRY(evaluate(context, state, &changed, SEG_ALL_SAMPLES, &evaluation, nullptr));
         confusions[strength] = evaluation.confusion;
     }
     seg_choose_compatibility(confusions, costs);
@@ -249,7 +249,7 @@ static seg_status search_kernels(seg_context *context, search_state *state, doub
                                                 &seg_option_bilateral_shading,
                                                 &seg_option_gaussian_weight,
                                                 &seg_option_gaussian_sxy,
-                                                NULL};
+                                                nullptr};
     if (!has_crf(state->best)) {
         return SEG_OK;
     }
@@ -270,7 +270,7 @@ static seg_status try_no_crf(seg_context *context, search_state *state)
     }
     seg_options changed;
     SEG_TRY(change(context, state, &seg_option_iterations, &(double){0}, 1, 1, &changed));
-    SEG_TRY(evaluate(context, state, &changed, SEG_ALL_SAMPLES, &state->tried, NULL));
+    SEG_TRY(evaluate(context, state, &changed, SEG_ALL_SAMPLES, &state->tried, nullptr));
     if (mean_iou(&state->tried) < mean_iou(&state->kept)) {
         return SEG_OK;
     }
@@ -308,7 +308,7 @@ seg_status seg_search_options(seg_context *context, const seg_search *search, se
     SEG_TRY(seg_evaluation_create(context, labeller, &state.kept));
     SEG_TRY(seg_evaluation_create(context, labeller, &state.tried));
     SEG_TRY(seg_probes_create(context, labeller->sample_count, labeller->classes, &state.probes));
-    SEG_TRY(evaluate(context, &state, options, SEG_ALL_SAMPLES, &state.kept, NULL));
+    SEG_TRY(evaluate(context, &state, options, SEG_ALL_SAMPLES, &state.kept, nullptr));
     result->start = seg_score_set(&state.kept.confusion);
     if (!isnan(result->start.mean_iou)) {
         SEG_TRY(search_rounds(context, &state));
@@ -317,6 +317,7 @@ seg_status seg_search_options(seg_context *context, const seg_search *search, se
     }
     result->best = seg_score_set(&state.kept.confusion);
     result->evaluations = state.evaluations;
-    seg_report(search->progress, "tuning", search->max_evaluations, search->max_evaluations, NULL);
+    seg_report(search->progress, "tuning", search->max_evaluations, search->max_evaluations,
+               nullptr);
     return SEG_OK;
 }

@@ -2,6 +2,7 @@
  * 'descr', 'fortran_order' and 'shape'), and the elements. */
 #include "proto/arrays/npy.h"
 
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,7 +75,7 @@ static seg_status parse_shape(seg_context *context, const char *text, seg_array 
         if (array->rank == SEG_MAX_RANK) {
             return seg_fail(context, SEG_INVALID, "the array has more than %d axes", SEG_MAX_RANK);
         }
-        char *end = NULL;
+        char *end = nullptr;
         array->shape[array->rank++] = strtoull(text, &end, 10);
         text = end;
     }
@@ -89,7 +90,7 @@ static seg_status lay_out(seg_context *context, bool fortran_order, size_t avail
     for (int step = 0; step < array->rank; step++) {
         const int axis = fortran_order ? step : array->rank - 1 - step;
         array->strides[axis] = (ptrdiff_t)count;
-        if (__builtin_mul_overflow(count, array->shape[axis], &count)) {
+        if (ckd_mul(&count, count, array->shape[axis])) {
             count = SIZE_MAX;
         }
     }

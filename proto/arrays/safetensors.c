@@ -1,5 +1,6 @@
 #include "proto/arrays/safetensors.h"
 
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +45,7 @@ static size_t compute_checksum(seg_bytes file, char digits[CHECKSUM_DIGITS + 1])
     const uint8_t *mark =
         header.size > CHECKSUM_DIGITS
             ? memmem(header.data, header.size - CHECKSUM_DIGITS, CHECKSUM_MARK, mark_size)
-            : NULL;
+            : nullptr;
     if (!mark) {
         return 0;
     }
@@ -78,7 +79,7 @@ static json_t *describe_tensor(const seg_array *array, size_t start)
     for (int axis = 0; axis < array->rank; axis++) {
         if (json_array_append_new(shape, json_integer((json_int_t)array->shape[axis])) != 0) {
             json_decref(shape);
-            return NULL;
+            return nullptr;
         }
     }
     const size_t end = start + tensor_size(array);
@@ -145,8 +146,8 @@ seg_status seg_encode_safetensors(seg_context *context, const seg_tensors *tenso
 /* False unless the entry describes a tensor of a known type that lies within `data`. */
 static bool parse_tensor(json_t *entry, seg_bytes data, seg_array *array)
 {
-    const char *type_name = NULL;
-    json_t *lengths = NULL;
+    const char *type_name = nullptr;
+    json_t *lengths = nullptr;
     json_int_t start = 0;
     json_int_t end = 0;
     if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type_name, "shape", &lengths,
@@ -165,7 +166,7 @@ static bool parse_tensor(json_t *entry, seg_bytes data, seg_array *array)
         const json_t *length = json_array_get(lengths, axis);
         shape[axis] = json_integer_value(length);
         if (!json_is_integer(length) || shape[axis] > INT32_MAX ||
-            __builtin_mul_overflow(bound, SEG_MAX(shape[axis], 1), &bound)) {
+            ckd_mul(&bound, bound, SEG_MAX(shape[axis], 1))) {
             return false;
         }
     }
@@ -180,8 +181,8 @@ static seg_status read_tensors(seg_context *context, json_t *header, seg_bytes d
                                seg_tensors *tensors)
 {
     size_t total = 0;
-    const char *name = NULL;
-    json_t *entry = NULL;
+    const char *name = nullptr;
+    json_t *entry = nullptr;
     json_object_foreach(header, name, entry)
     {
         seg_array array;
@@ -215,7 +216,7 @@ seg_status seg_decode_safetensors(seg_context *context, seg_bytes file, seg_tens
         return seg_fail(context, SEG_INVALID, "it is damaged or truncated: its checksum is wrong");
     }
     const seg_bytes text = find_header(file);
-    json_t *header = NULL;
+    json_t *header = nullptr;
     SEG_TRY(seg_json_parse(context, text, &header));
     *metadata = json_object_get(header, METADATA_KEY);
     if (!json_is_object(*metadata) || json_object_size(header) > MOST_TENSORS + 1) {

@@ -23,7 +23,7 @@ static seg_status run_one(seg_context *context, void *data, size_t index)
         }
     }
     seg_report(batch->progress, batch->stage, atomic_fetch_add(&run->done, 1) + 1, batch->count,
-               NULL);
+               nullptr);
     return SEG_OK;
 }
 
@@ -37,7 +37,7 @@ seg_status seg_run_batch(seg_context *context, seg_batch *batch)
     if (!batch->faults || !run.errors) {
         return SEG_NO_MEMORY;
     }
-    seg_report(batch->progress, batch->stage, 0, batch->count, NULL);
+    seg_report(batch->progress, batch->stage, 0, batch->count, nullptr);
     seg_status status = seg_parallel_each(context, batch->count, run_one, &run);
     for (size_t index = 0; index < batch->count; index++) {
         if (run.errors[index]) {

@@ -43,7 +43,7 @@ static seg_status read_all(seg_context *context, const char *path, int file, seg
         size += count;
         if (size == room) {
             uint8_t *larger = seg_allocate(context, room *= 2, 1);
-            bytes = larger ? memcpy(larger, bytes, size) : NULL;
+            bytes = larger ? memcpy(larger, bytes, size) : nullptr;
         }
     }
     return SEG_NO_MEMORY;

@@ -155,7 +155,7 @@ static seg_status keep_partnered(seg_context *context, seg_folder *folder, const
                                  FILE *log)
 {
     size_t kept = 0;
-    const char *example = NULL;
+    const char *example = nullptr;
     for (size_t index = 0; index < folder->count; index++) {
         if (seg_folder_find(other, folder->files[index].stem)) {
             folder->files[kept++] = folder->files[index];

@@ -29,13 +29,13 @@ seg_status seg_list_folder(seg_context *context, const char *path, FILE *log, se
  * if there are none. The rest are counted in lines to `log`. */
 seg_status seg_pair_folders(seg_context *context, seg_folder *folders, size_t count, FILE *log);
 
-/* NULL when there is none. */
+/* nullptr when there is none. */
 const seg_file *seg_folder_find(const seg_folder *folder, const char *stem);
 
 /* Reads the file for the functions of proto/parts.h. Fails if it has a twin. */
 seg_status seg_read_part(seg_context *context, const seg_file *file, seg_part *part);
 
 /* Writes a line to `log`, with control characters, which a file's name may hold, made harmless. */
-__attribute__((format(printf, 2, 3))) void seg_say(FILE *log, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] void seg_say(FILE *log, const char *format, ...);
 
 #endif

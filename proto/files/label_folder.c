@@ -160,8 +160,8 @@ static seg_label_census join_censuses(const survey *found)
 static seg_status refuse_mixed_masks(seg_context *context, const survey *found)
 {
     const seg_folder *folder = &found->labels->folder;
-    const char *with_one = NULL;
-    const char *with_white = NULL;
+    const char *with_one = nullptr;
+    const char *with_white = nullptr;
     for (size_t index = 0; index < folder->count; index++) {
         const bool *seen = found->files[index].census.seen;
         if (seen[1] && seen[UINT8_MAX]) {
@@ -254,6 +254,6 @@ seg_status seg_open_label_folder(seg_context *context, const seg_folder *folder,
     SEG_TRY(decide_colors(context, &found));
     SEG_TRY(seg_blame(context, folder->path, decide_rule(context, &found)));
     batch.operation = check_file;
-    batch.progress = NULL;
+    batch.progress = nullptr;
     return seg_run_batch(context, &batch);
 }

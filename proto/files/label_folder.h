@@ -9,9 +9,9 @@
 
 typedef struct {
     seg_classes classes;     /* zeroed, to find them in the labels */
-    const seg_value *ignore; /* of seg_option_ignore, or NULL */
+    const seg_value *ignore; /* of seg_option_ignore, or nullptr */
     seg_limits limits;
-    const seg_progress *progress; /* may be NULL */
+    const seg_progress *progress; /* may be nullptr */
     FILE *log;                    /* for skipped and bad files */
 } seg_folder_settings;
 
@@ -21,7 +21,7 @@ typedef struct {
     seg_label_rule rule;
     bool color_coded;
     int palette_size;    /* the largest, if every readable file has a palette; else 0 */
-    const char **faults; /* for each file, what is wrong with it, or NULL */
+    const char **faults; /* for each file, what is wrong with it, or nullptr */
     seg_labels *sizes;   /* of each file that has no fault, without its classes */
 } seg_label_folder;
 

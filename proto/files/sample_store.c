@@ -89,7 +89,7 @@ static size_t image_bytes(const seg_image *image)
     return label_bytes(image) * image->bands * seg_type_size(image->type);
 }
 
-/* Returns memory, or else NULL and an offset in the file, which is -1 if that is full too. */
+/* Returns memory, or else nullptr and an offset in the file, which is -1 if that is full too. */
 static uint8_t *reserve(seg_sample_store *store, size_t bytes, off_t *offset)
 {
     const size_t page = sysconf(_SC_PAGESIZE);
@@ -122,7 +122,7 @@ static seg_status keep_sample(seg_context *context, void *data, size_t index)
                                                kept.offset) == (ssize_t)kept.bytes)) {
         set->entries[index] = kept;
     }
-    seg_report(set->store->progress, "loading", ++set->done, set->source.count, NULL);
+    seg_report(set->store->progress, "loading", ++set->done, set->source.count, nullptr);
     return SEG_OK;
 }
 
@@ -139,7 +139,7 @@ static seg_status map_entry(seg_context *context, int file, const entry *kept,
     if (!mapping) {
         return SEG_NO_MEMORY;
     }
-    *memory = mmap(NULL, kept->bytes, PROT_READ, MAP_SHARED, file, kept->offset);
+    *memory = mmap(nullptr, kept->bytes, PROT_READ, MAP_SHARED, file, kept->offset);
     if (*memory == MAP_FAILED) {
         return seg_fail(context, SEG_FAILED, "cannot read the scratch file: %s", strerror(errno));
     }
@@ -173,6 +173,6 @@ seg_status seg_store_samples(seg_context *context, void *store, seg_samples *sam
     }
     *set = (stored_set){store, *samples, .entries = entries};
     *samples = (seg_samples){samples->count, load_sample, set};
-    seg_report(set->store->progress, "loading", 0, samples->count, NULL);
+    seg_report(set->store->progress, "loading", 0, samples->count, nullptr);
     return seg_parallel_each(context, samples->count, keep_sample, set);
 }

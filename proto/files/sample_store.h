@@ -8,9 +8,9 @@
 
 typedef struct seg_sample_store seg_sample_store;
 
-/* The scratch file is on the disk of the path `beside`, which may be NULL. It has no name, so it
+/* The scratch file is on the disk of the path `beside`, which may be nullptr. It has no name, so it
  * goes when the process does, and takes at most half of the free space. The store lives in the
- * context's arena. `progress` may be NULL. */
+ * context's arena. `progress` may be nullptr. */
 seg_status seg_sample_store_create(seg_context *context, size_t memory_bytes, const char *beside,
                                    const seg_progress *progress, seg_sample_store **store);
 

@@ -5,7 +5,7 @@
 
 enum { RGB = 3, PATCH_SIDE = 3, PATCH_BYTES = PATCH_SIDE * RGB };
 
-static const double rounding = 1.5; /* levels by which a blend may miss its line */
+constexpr double rounding = 1.5; /* levels by which a blend may miss its line */
 
 static bool is_solid(const uint8_t *corner, size_t pitch)
 {
@@ -24,7 +24,7 @@ seg_status seg_collect_solid_colors(seg_context *context, const seg_label_image 
     }
     const size_t width = image->values.shape[image->values.rank - 1];
     const size_t height = seg_array_count(&image->values) / width;
-    const uint8_t *latest = NULL;
+    const uint8_t *latest = nullptr;
     for (size_t y = 0; y + PATCH_SIDE <= height; y++) {
         for (size_t x = 0; x + PATCH_SIDE <= width; x++) {
             const uint8_t *at = image->rgb + (y * width + x) * RGB;

@@ -111,7 +111,7 @@ static seg_status read_markers(reader *source, seg_raster *raster)
 
 static seg_status read_header(seg_context *context, seg_bytes file, seg_raster *raster)
 {
-    reader *source = NULL;
+    reader *source = nullptr;
     SEG_TRY(open_reader(context, file, &source));
     SEG_TRY(read_markers(source, raster));
     for (jpeg_saved_marker_ptr marker = source->jpeg.marker_list; marker; marker = marker->next) {
@@ -157,7 +157,7 @@ static seg_status read_rows(reader *source, const seg_raster *raster, uint8_t *i
 
 static seg_status read_samples(seg_context *context, seg_bytes file, const seg_raster *raster)
 {
-    reader *source = NULL;
+    reader *source = nullptr;
     SEG_TRY(open_reader(context, file, &source));
     uint8_t *inks = seg_allocate(context, raster->width, INKS);
     return inks ? read_rows(source, raster, inks) : SEG_NO_MEMORY;

@@ -7,7 +7,7 @@
 
 typedef struct {
     seg_array values;   /* of an RGB file, its first band, until seg_map_colors replaces them */
-    const uint8_t *rgb; /* NULL unless the file is RGB */
+    const uint8_t *rgb; /* nullptr unless the file is RGB */
     int palette_size;
     bool one_bit; /* its 1 is white, which other files of the set may store as 255 */
 } seg_label_image;

@@ -17,7 +17,7 @@ seg_status seg_read_orientation(seg_context *context, seg_bytes exif, int *orien
     const bool is_signed = size >= signature && !memcmp(exif.data, SEG_EXIF_SIGNATURE, signature);
     const size_t start = is_signed ? 0 : signature;
     uint8_t *block = seg_allocate(context, signature + size, 1);
-    ExifData *data = block ? exif_data_new() : NULL;
+    ExifData *data = block ? exif_data_new() : nullptr;
     if (!data) {
         return seg_fail(context, SEG_NO_MEMORY, "out of memory");
     }

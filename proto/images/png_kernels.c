@@ -7,10 +7,10 @@
 
 /* One pixel, a channel in each of the first lanes. Each depends on its left neighbour, so wider
  * vectors would gain nothing. */
-typedef int16_t pixel_lanes __attribute__((vector_size(16)));
-typedef uint8_t byte_lanes __attribute__((vector_size(16)));
-typedef uint8_t narrow_lanes __attribute__((vector_size(8)));
-typedef uint32_t word_lanes __attribute__((vector_size(16)));
+typedef int16_t pixel_lanes [[gnu::vector_size(16)]];
+typedef uint8_t byte_lanes [[gnu::vector_size(16)]];
+typedef uint8_t narrow_lanes [[gnu::vector_size(8)]];
+typedef uint32_t word_lanes [[gnu::vector_size(16)]];
 
 static inline pixel_lanes load_pixel(const uint8_t *source)
 {

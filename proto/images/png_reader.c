@@ -22,7 +22,7 @@ typedef struct {
 } reader;
 
 typedef struct {
-    const uint8_t *type; /* NULL before the first chunk */
+    const uint8_t *type; /* nullptr before the first chunk */
     seg_bytes contents;
 } chunk;
 
@@ -67,9 +67,8 @@ static void on_error(png_structp png, const char *message)
     png_longjmp(png, 1);
 }
 
-static void on_warning(png_structp png, const char *message)
+static void on_warning([[maybe_unused]] png_structp png, [[maybe_unused]] const char *message)
 {
-    (void)png, (void)message;
 }
 
 static void on_read(png_structp png, uint8_t *target, size_t size)
@@ -85,7 +84,7 @@ static void on_read(png_structp png, uint8_t *target, size_t size)
 static void close_reader(void *object)
 {
     reader *source = object;
-    png_destroy_read_struct(&source->png, &source->info, NULL);
+    png_destroy_read_struct(&source->png, &source->info, nullptr);
 }
 
 static seg_status open_reader(seg_context *context, seg_bytes file, reader **opened)
@@ -107,14 +106,14 @@ static seg_status open_reader(seg_context *context, seg_bytes file, reader **ope
     png_set_read_fn(source->png, source, on_read);
     png_set_user_limits(source->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     /* Skips text and profiles, which may inflate to any size. */
-    png_set_keep_unknown_chunks(source->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(source->png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_read_info(source->png, source->info);
     return SEG_OK;
 }
 
 static seg_status read_header(seg_context *context, seg_bytes file, seg_raster *raster)
 {
-    reader *source = NULL;
+    reader *source = nullptr;
     SEG_TRY(open_reader(context, file, &source));
     const int bits = png_get_bit_depth(source->png, source->info);
     const int color_type = png_get_color_type(source->png, source->info);
@@ -126,7 +125,7 @@ static seg_status read_header(seg_context *context, seg_bytes file, seg_raster *
     raster->packed_bits = bits < 8 ? bits : 0;
     raster->scratch =
         sizeof(inflater) + STRIP_SIZE + 2 * (png_get_rowbytes(source->png, source->info) + 1);
-    png_colorp palette = NULL;
+    png_colorp palette = nullptr;
     if (color_type == PNG_COLOR_TYPE_PALETTE &&
         png_get_PLTE(source->png, source->info, &palette, &raster->palette_size)) {
         memcpy(raster->palette, palette, raster->palette_size * sizeof *palette);
@@ -215,15 +214,15 @@ static seg_status read_rows(seg_context *context, const reader *source, const se
     const size_t row_size = seg_raster_bytes(raster) / raster->height;
     for (size_t row = 0; row < passes * raster->height; row++) {
         SEG_TRY(seg_check_cancel(context));
-        png_read_row(source->png, raster->samples + row % raster->height * row_size, NULL);
+        png_read_row(source->png, raster->samples + row % raster->height * row_size, nullptr);
     }
-    png_read_end(source->png, NULL);
+    png_read_end(source->png, nullptr);
     return SEG_OK;
 }
 
 static seg_status read_samples(seg_context *context, seg_bytes file, const seg_raster *raster)
 {
-    reader *source = NULL;
+    reader *source = nullptr;
     SEG_TRY(open_reader(context, file, &source));
     if (png_get_bit_depth(source->png, source->info) == 8 &&
         png_get_interlace_type(source->png, source->info) == PNG_INTERLACE_NONE &&
@@ -236,14 +235,14 @@ static seg_status read_samples(seg_context *context, seg_bytes file, const seg_r
 static seg_status read_alpha(seg_context *context, seg_bytes file, const seg_raster *raster)
 {
     const size_t pixels = raster->width * raster->height;
-    uint8_t(*pairs)[2] = seg_allocate(context, pixels, sizeof *pairs);
+    uint8_t (*pairs)[2] = seg_allocate(context, pixels, sizeof *pairs);
     if (!pairs) {
         return SEG_NO_MEMORY;
     }
     png_image image = {.version = PNG_IMAGE_VERSION};
     const bool begun = png_image_begin_read_from_memory(&image, file.data, file.size);
     image.format = PNG_FORMAT_GA;
-    if (!begun || !png_image_finish_read(&image, NULL, pairs, 0, NULL)) {
+    if (!begun || !png_image_finish_read(&image, nullptr, pairs, 0, nullptr)) {
         return seg_fail(context, SEG_INVALID, "%s", image.message);
     }
     for (size_t pixel = 0; pixel < pixels; pixel++) {

@@ -20,7 +20,7 @@ enum {
     WINDOW_BITS = 3,
 };
 
-typedef uint8_t byte_lanes __attribute__((vector_size(16)));
+typedef uint8_t byte_lanes [[gnu::vector_size(16)]];
 
 /* Frames the `size` bytes that are already in place after `start`. Returns the chunk's end. */
 static uint8_t *frame_chunk(uint8_t *start, const char *type, size_t size)

@@ -9,7 +9,7 @@
 static const seg_codec *find_codec(seg_bytes file)
 {
     static const seg_codec *const codecs[] = {&seg_png_codec, &seg_jpeg_codec, &seg_webp_codec,
-                                              &seg_tiff_codec, NULL};
+                                              &seg_tiff_codec, nullptr};
     const seg_codec *const *codec = codecs;
     while (*codec && !(*codec)->recognises(file)) {
         codec++;
@@ -19,7 +19,7 @@ static const seg_codec *find_codec(seg_bytes file)
 
 bool seg_is_raster(seg_bytes start)
 {
-    return find_codec(start) != NULL;
+    return find_codec(start) != nullptr;
 }
 
 static seg_status refuse_format(seg_context *context, seg_bytes file)

@@ -31,7 +31,7 @@ typedef struct {
 
 static bool recognises(seg_bytes start)
 {
-    static const char signatures[][SIGNATURE_SIZE] = {"II*\0", "MM\0*", "II+\0", "MM\0+"};
+    static const char signatures[][SIGNATURE_SIZE + 1] = {"II*\0", "MM\0*", "II+\0", "MM\0+"};
     for (size_t index = 0; start.size >= SIGNATURE_SIZE && index < SEG_COUNT(signatures); index++) {
         if (!memcmp(start.data, signatures[index], SIGNATURE_SIZE)) {
             return true;
@@ -92,7 +92,7 @@ static seg_status find_type(seg_context *context, const page_format *page, seg_r
 static int count_bands(TIFF *tiff, const page_format *page)
 {
     uint16_t count = 0;
-    uint16_t *kinds = NULL;
+    uint16_t *kinds = nullptr;
     TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds);
     const bool alpha = count > 0 && kinds[count - 1] != EXTRASAMPLE_UNSPECIFIED;
     return needs_conversion(page) ? 3 : SEG_MAX(page->samples - alpha, 1);
@@ -149,7 +149,7 @@ static seg_status count_pages(seg_context *context, TIFF *tiff, const page_forma
 static bool has_row_pages(TIFF *tiff, const page_format *page)
 {
     static const char mark[] = "{\"shape\":";
-    const char *description = NULL;
+    const char *description = nullptr;
     return page->samples == 1 && page->bits >= 8 && page->photometric == PHOTOMETRIC_MINISBLACK &&
            page->width <= SEG_USUAL_BANDS && page->height > SEG_USUAL_BANDS &&
            TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description) &&
@@ -158,7 +158,7 @@ static bool has_row_pages(TIFF *tiff, const page_format *page)
 
 static seg_status read_header(seg_context *context, seg_bytes file, seg_raster *raster)
 {
-    TIFF *tiff = NULL;
+    TIFF *tiff = nullptr;
     SEG_TRY(seg_open_tiff(context, file, &tiff));
     const page_format page = read_format(tiff);
     if (page.width == 0 || page.height == 0 || page.samples > MAX_SAMPLES) {
@@ -274,7 +274,7 @@ static seg_status convert_page(seg_context *context, TIFF *tiff, const page_form
 
 static seg_status read_samples(seg_context *context, seg_bytes file, const seg_raster *raster)
 {
-    TIFF *tiff = NULL;
+    TIFF *tiff = nullptr;
     SEG_TRY(seg_open_tiff(context, file, &tiff));
     const page_format page = read_format(tiff);
     const int bands = count_bands(tiff, &page);

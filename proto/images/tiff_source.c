@@ -31,9 +31,9 @@ static tmsize_t on_read(thandle_t handle, void *target, tmsize_t wanted)
     return (tmsize_t)size;
 }
 
-static tmsize_t on_write(thandle_t handle, void *bytes, tmsize_t size)
+static tmsize_t on_write([[maybe_unused]] thandle_t handle, [[maybe_unused]] void *bytes,
+                         [[maybe_unused]] tmsize_t size)
 {
-    (void)handle, (void)bytes, (void)size;
     return -1;
 }
 
@@ -46,9 +46,8 @@ static toff_t on_seek(thandle_t handle, toff_t offset, int whence)
     return source->position = origin + offset;
 }
 
-static int on_close(thandle_t handle)
+static int on_close([[maybe_unused]] thandle_t handle)
 {
-    (void)handle;
     return 0;
 }
 
@@ -57,11 +56,11 @@ static toff_t on_size(thandle_t handle)
     return ((cursor *)handle)->file.size;
 }
 
-/* `context` is NULL for a warning. Returning 1 keeps libtiff from printing. */
-__attribute__((format(printf, 4, 0))) static int
-on_message(TIFF *tiff, void *context, const char *module, const char *format, va_list arguments)
+/* `context` is nullptr for a warning. Returning 1 keeps libtiff from printing. */
+[[gnu::format(printf, 4, 0)]] static int on_message([[maybe_unused]] TIFF *tiff, void *context,
+                                                    [[maybe_unused]] const char *module,
+                                                    const char *format, va_list arguments)
 {
-    (void)tiff, (void)module;
     if (context) {
         vsnprintf(((seg_context *)context)->error, SEG_ERROR_SIZE, format, arguments);
     }
@@ -76,16 +75,16 @@ static void close_tiff(void *tiff)
 seg_status seg_open_tiff(seg_context *context, seg_bytes file, TIFF **tiff)
 {
     cursor *source = seg_duplicate(context, &(cursor){.file = file}, 1, sizeof *source);
-    TIFFOpenOptions *settings = source ? TIFFOpenOptionsAlloc() : NULL;
+    TIFFOpenOptions *settings = source ? TIFFOpenOptionsAlloc() : nullptr;
     if (!settings) {
         return seg_fail(context, SEG_NO_MEMORY, "out of memory");
     }
     TIFFOpenOptionsSetErrorHandlerExtR(settings, on_message, context);
-    TIFFOpenOptionsSetWarningHandlerExtR(settings, on_message, NULL);
+    TIFFOpenOptionsSetWarningHandlerExtR(settings, on_message, nullptr);
     TIFFOpenOptionsSetMaxSingleMemAlloc(settings, LARGEST_ALLOCATION);
     seg_set_error(context, "it is damaged"); /* for failures that libtiff does not explain */
     *tiff = TIFFClientOpenExt("TIFF", "r", source, on_read, on_write, on_seek, on_close, on_size,
-                              NULL, NULL, settings);
+                              nullptr, nullptr, settings);
     TIFFOpenOptionsFree(settings);
     return *tiff ? seg_adopt(context, *tiff, close_tiff) : SEG_INVALID;
 }

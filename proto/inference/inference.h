@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     const char *model_name;
-    json_t *id; /* or NULL */
+    json_t *id; /* or nullptr */
     seg_output outputs[SEG_MAX_OUTPUTS];
     int output_count;
 } seg_inference_call;
@@ -28,7 +28,7 @@ typedef struct {
 /* Every output that the job offers, and how many. */
 int seg_inference_outputs(const seg_job *job, seg_output outputs[SEG_MAX_OUTPUTS]);
 
-/* A new reference, or NULL when out of memory. */
+/* A new reference, or nullptr when out of memory. */
 json_t *seg_inference_metadata(const seg_job *job, const char *model_name);
 
 /* The first `json_size` bytes of the body are JSON. The caller has set the model's name, and

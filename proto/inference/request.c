@@ -23,7 +23,7 @@ static seg_status read_inputs(seg_context *context, const seg_job *job, const se
     }
     for (size_t index = 0; index < json_array_size(inputs); index++) {
         const json_t *input = json_array_get(inputs, index);
-        seg_part *part = NULL;
+        seg_part *part = nullptr;
         SEG_TRY(seg_claim_part(context, job, name_of(input), request, &part));
         SEG_TRY(seg_read_tensor(context, name_of(input), input,
                                 seg_outline_span(outline, json_object_get(input, "data")), &binary,
@@ -49,7 +49,7 @@ static seg_status read_parameters(seg_context *context, json_t *parameters, seg_
     }
     /* These are for the protocol, and for servers that schedule or convert. */
     static const char *const reserved[] = {"binary_data_output", "content_type", "priority",
-                                           "timeout", NULL};
+                                           "timeout", nullptr};
     for (const char *const *name = reserved; *name; name++) {
         json_object_del(parameters, *name);
     }
@@ -118,12 +118,12 @@ seg_status seg_inference_read(seg_context *context, const seg_job *job, seg_span
     }
     seg_outline outline;
     SEG_TRY(seg_outline_parse(context, (seg_span){body.data, json_size},
-                              (const char *[]){"data", NULL}, TENSOR_DEPTH, &outline));
+                              (const char *[]){"data", nullptr}, TENSOR_DEPTH, &outline));
     json_t *id = json_object_get(outline.root, "id");
     if (id && !json_is_null(id) && !json_is_string(id)) {
         return seg_fail(context, SEG_INVALID, "'id' must be a string");
     }
-    inference->id = json_is_string(id) ? id : NULL;
+    inference->id = json_is_string(id) ? id : nullptr;
 
     json_t *parameters = json_object_get(outline.root, "parameters");
     const bool binary = json_is_true(json_object_get(parameters, "binary_data_output"));

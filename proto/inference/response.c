@@ -6,7 +6,7 @@
 #include "proto/json.h"
 #include "proto/wire/base64.h"
 
-_Static_assert(SEG_MAX_PIECES >= 5 * SEG_MAX_OUTPUTS + 2, "see add_description and add_binary");
+static_assert(SEG_MAX_PIECES >= 5 * SEG_MAX_OUTPUTS + 2, "see add_description and add_binary");
 
 /* An output's value: an array if it has data, and else a file. */
 typedef struct {

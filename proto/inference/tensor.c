@@ -1,11 +1,12 @@
 #include "proto/inference/tensor.h"
 
+#include <stdckdint.h>
 #include <string.h>
 
 #include "proto/wire/base64.h"
 #include "proto/wire/decimal.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "binary tensors are little-endian");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "binary tensors are little-endian");
 
 static const char *const datatype_names[SEG_TYPE_COUNT] = {
     [SEG_UINT8] = "UINT8",   [SEG_UINT16] = "UINT16", [SEG_UINT32] = "UINT32",
@@ -54,7 +55,7 @@ static seg_status read_shape(seg_context *context, const json_t *shape, tensor *
     for (; valid && (size_t)input->rank < json_array_size(shape); input->rank++) {
         const json_int_t length = json_integer_value(json_array_get(shape, (size_t)input->rank));
         input->shape[input->rank] = (size_t)length;
-        valid = length > 0 && !__builtin_mul_overflow(input->count, length, &input->count) &&
+        valid = length > 0 && !ckd_mul(&input->count, input->count, length) &&
                 input->count <= SIZE_MAX / sizeof(double);
     }
     if (!valid) {
@@ -193,7 +194,7 @@ seg_status seg_read_tensor(seg_context *context, const char *name, const json_t 
     SEG_TRY(read_shape(context, json_object_get(input, "shape"), &described));
 
     const json_t *size = json_object_get(json_object_get(input, "parameters"), "binary_data_size");
-    if (json_is_integer(size) == (data.data != NULL)) {
+    if (json_is_integer(size) == (data.data != nullptr)) {
         return seg_fail(context, SEG_INVALID,
                         "input '%s' needs either data or parameters.binary_data_size", name);
     }

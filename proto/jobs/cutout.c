@@ -53,7 +53,7 @@ static seg_status run(seg_context *context, seg_request *request, seg_response *
 
     seg_cutout cutout;
     SEG_TRY(
-        seg_cut_out(context, &image, scribbled ? &scribbles : NULL, &request->options, &cutout));
+        seg_cut_out(context, &image, scribbled ? &scribbles : nullptr, &request->options, &cutout));
     const seg_result result = {.labels = cutout.labels,
                                .class_count = SEG_COUNT(classes),
                                .classes = classes,
@@ -73,7 +73,7 @@ const seg_job seg_cutout_job = {
                            "2 for background",
                            false},
         },
-    .options = (const seg_option *const[]){SEG_CUTOUT_OPTIONS, &seg_option_cutout_format, NULL},
+    .options = (const seg_option *const[]){SEG_CUTOUT_OPTIONS, &seg_option_cutout_format, nullptr},
     .estimate = estimate,
     .run = run,
 };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 const seg_job *const seg_jobs[] = {&seg_segment_job, &seg_refine_job, &seg_cutout_job,
-                                   &seg_solve_job, NULL};
+                                   &seg_solve_job, nullptr};
 
 const seg_job *seg_find_job(const char *name)
 {

@@ -67,10 +67,10 @@ typedef struct {
 
 extern const seg_job seg_segment_job, seg_refine_job, seg_cutout_job, seg_solve_job;
 
-/* All of them, NULL-ended. */
+/* All of them, nullptr-ended. */
 extern const seg_job *const seg_jobs[];
 
-/* NULL when there is none. */
+/* nullptr when there is none. */
 const seg_job *seg_find_job(const char *name);
 
 /* The index of the job's part of this name, or -1. */

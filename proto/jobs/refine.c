@@ -43,7 +43,7 @@ static seg_status check_size(seg_context *context, const seg_request *request, i
 
 static seg_status estimate(seg_context *context, const seg_request *request, size_t *bytes)
 {
-    const seg_part *part = NULL;
+    const seg_part *part = nullptr;
     seg_score_kind kind = SEG_PROBABILITIES;
     SEG_TRY(find_scores(context, request, &part, &kind));
     seg_part_header guide, scores;
@@ -82,7 +82,7 @@ static seg_status report_changes(seg_context *context, const seg_crf_result *out
 static seg_status run(seg_context *context, seg_request *request, seg_response *response)
 {
     double since = seg_now();
-    const seg_part *part = NULL;
+    const seg_part *part = nullptr;
     seg_refine_input input = {0};
     seg_classes colors = request->classes;
     SEG_TRY(find_scores(context, request, &part, &input.kind));
@@ -114,7 +114,7 @@ static seg_status run(seg_context *context, seg_request *request, seg_response *
     seg_result result = {.labels = {outputs.labels, guide->width, height},
                          .depth = inference.depth,
                          .class_count = classes,
-                         .classes = colors.count >= classes ? colors.items : NULL,
+                         .classes = colors.count >= classes ? colors.items : nullptr,
                          .confidence = outputs.confidence,
                          .marginals = outputs.marginals,
                          .image = guide};
@@ -139,7 +139,7 @@ const seg_job seg_refine_job = {
             [LOGITS] = {"logits", "Scores from before the softmax, as .npy", false},
             [MASK] = {"mask", "A class number for each pixel, as an image or .npy", false},
         },
-    .options = (const seg_option *const[]){SEG_REFINE_OPTIONS, &seg_option_format, NULL},
+    .options = (const seg_option *const[]){SEG_REFINE_OPTIONS, &seg_option_format, nullptr},
     .estimate = estimate,
     .run = run,
 };

@@ -88,7 +88,7 @@ static seg_status run(seg_context *context, seg_request *request, seg_response *
     seg_evidence evidence;
     seg_stage_labels stages;
     SEG_TRY(seg_segment(context, model, &image, &request->options, &arrays, &evidence,
-                        staged ? &stages : NULL));
+                        staged ? &stages : nullptr));
 
     const seg_result result = {
         .labels = {arrays.labels, image.width, image.height},
@@ -114,7 +114,7 @@ const seg_job seg_segment_job = {
     .summary = "Label every pixel of a photo with a trained model.",
     .parts = {[IMAGE] = {"image", "the photo, as PNG, JPEG, WebP, TIFF or .npy", .required = true}},
     .options = (const seg_option *const[]){&model_option, &seg_option_format, &stages_option,
-                                           SEG_SEGMENT_OPTIONS, NULL},
+                                           SEG_SEGMENT_OPTIONS, nullptr},
     .needs_model = true,
     .estimate = estimate,
     .run = run,

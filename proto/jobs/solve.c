@@ -52,7 +52,7 @@ static const seg_option label_cost = {
 static const seg_option smoothness = {
     .name = "smoothness",
     .type = SEG_OPTION_CHOICE,
-    .choices = (const char *const[]){"potts", "linear", "quadratic", "matrix", NULL},
+    .choices = (const char *const[]){"potts", "linear", "quadratic", "matrix", nullptr},
     .help =
         "What neighbours with labels a and b pay: [a != b], |a - b|, (a - b)^2, or the entry of "
         "the part matrix. By default potts, or matrix if that part is there.",
@@ -88,7 +88,7 @@ static const seg_option *const options[] = {&solver,
                                             &iterations,
                                             &seed,
                                             &seg_option_solution_format,
-                                            NULL};
+                                            nullptr};
 
 /* A raw body, or the command's first file, comes as `model` whatever it holds. */
 static bool is_uai(const seg_request *request)
@@ -105,8 +105,8 @@ static seg_status check_request(seg_context *context, const seg_request *request
                         "found %s; send either the part 'model' (UAI) or the part 'costs' (.npy)",
                         has_model ? "both a model and costs" : "nothing to solve");
     }
-    const char *for_grids = NULL;
-    const seg_option *const grid_options[] = {GRID_OPTIONS, NULL};
+    const char *for_grids = nullptr;
+    const seg_option *const grid_options[] = {GRID_OPTIONS, nullptr};
     for (size_t index = 0; grid_options[index]; index++) {
         const bool given = seg_options_get(&request->options, grid_options[index])->given;
         for_grids = given ? grid_options[index]->name : for_grids;
@@ -210,7 +210,7 @@ static seg_status read_energy(seg_context *context, seg_request *request, seg_en
                               (float)seg_options_number(values, &label_cost), energy);
     }
     seg_volume volume;
-    SEG_TRY(read_volume(context, request, NULL, &volume));
+    SEG_TRY(read_volume(context, request, nullptr, &volume));
     SEG_TRY(
         seg_options_set(context, values, smoothness.name, smoothness.choices[volume.smoothness]));
     SEG_TRY(seg_options_suggest(context, values, &weight, volume.weight));

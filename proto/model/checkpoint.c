@@ -21,7 +21,7 @@ seg_status seg_load_checkpoint(seg_context *context, const char *path, seg_tenso
     if (status != SEG_OK) {
         return status == SEG_NOT_FOUND ? SEG_OK : status;
     }
-    json_t *metadata = NULL;
+    json_t *metadata = nullptr;
     status = seg_decode_safetensors(context, file, checkpoint, &metadata);
     if (status != SEG_OK) {
         return seg_fail(context, status, "%s cannot be resumed (%s): delete it to start again",

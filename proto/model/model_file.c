@@ -31,8 +31,8 @@ static seg_status read_ranges(seg_context *context, json_t *ranges, seg_input *i
 
 static seg_status read_input(seg_context *context, json_t *description, seg_input *input)
 {
-    const char *type = NULL;
-    const char *scaling = NULL;
+    const char *type = nullptr;
+    const char *scaling = nullptr;
     json_error_t error;
     if (json_unpack_ex(description, &error, 0, "{s:i, s:s, s:s, s?i, s?i}", "bands", &input->bands,
                        "type", &type, "scaling", &scaling, "width", &input->width, "height",
@@ -57,7 +57,7 @@ static seg_status read_input(seg_context *context, json_t *description, seg_inpu
 static json_t *describe_input(const seg_input *input)
 {
     const bool rescales = seg_input_rescales(input);
-    json_t *ranges = input->has_ranges ? json_array() : NULL;
+    json_t *ranges = input->has_ranges ? json_array() : nullptr;
     for (int band = 0; ranges && band < input->bands; band++) {
         json_array_append_new(ranges,
                               json_pack("[o, o]", seg_json_number(input->ranges[band].black),
@@ -65,8 +65,8 @@ static json_t *describe_input(const seg_input *input)
     }
     return json_pack("{s:i, s:s, s:s, s:o*, s:o*, s:o*}", "bands", input->bands, "type",
                      seg_type_name(input->type), "scaling", rescales ? "rescale" : "keep", "width",
-                     rescales ? json_integer(input->width) : NULL, "height",
-                     rescales ? json_integer(input->height) : NULL, "ranges", ranges);
+                     rescales ? json_integer(input->width) : nullptr, "height",
+                     rescales ? json_integer(input->height) : nullptr, "ranges", ranges);
 }
 
 static seg_status read_unary_kind(seg_context *context, const char *name, seg_unary_kind *kind)
@@ -81,7 +81,7 @@ static seg_status read_unary_kind(seg_context *context, const char *name, seg_un
 
 static seg_status read_manifest(seg_context *context, seg_model *model)
 {
-    json_t *manifest = NULL;
+    json_t *manifest = nullptr;
     SEG_TRY(seg_json_parse(context, model->manifest, &manifest));
     const json_int_t version = json_integer_value(json_object_get(manifest, "format_version"));
     if (version < FIRST_VERSION || version > VERSION_WITH_RANGES) {
@@ -89,10 +89,10 @@ static seg_status read_manifest(seg_context *context, seg_model *model)
                         "it has format version %lld, and this segd reads up to version %d", version,
                         VERSION_WITH_RANGES);
     }
-    json_t *class_list = NULL;
-    json_t *input = NULL;
-    json_t *options = NULL;
-    const char *unary = NULL;
+    json_t *class_list = nullptr;
+    json_t *input = nullptr;
+    json_t *options = nullptr;
+    const char *unary = nullptr;
     json_error_t error;
     if (json_unpack_ex(manifest, &error, 0, "{s:o, s:o, s:s, s:o}", "classes", &class_list, "input",
                        &input, "unary", &unary, "options", &options) != 0) {
@@ -117,7 +117,7 @@ seg_status seg_model_decode(seg_context *context, seg_bytes bytes, const char *n
         return SEG_NO_MEMORY;
     }
     decoded->name = own_name;
-    json_t *metadata = NULL;
+    json_t *metadata = nullptr;
     SEG_TRY(seg_decode_safetensors(context, bytes, &decoded->tensors, &metadata));
     const char *manifest = json_string_value(json_object_get(metadata, "manifest"));
     if (!manifest) {
@@ -149,7 +149,7 @@ seg_status seg_model_load(seg_context *context, const char *path, const seg_mode
 
 seg_status seg_model_describe(seg_context *context, const seg_model *model, json_t **description)
 {
-    json_t *manifest = NULL;
+    json_t *manifest = nullptr;
     SEG_TRY(seg_json_parse(context, model->manifest, &manifest));
     *description = json_pack("{s:o}", "name", seg_json_text(model->name));
     SEG_TRY(seg_json_adopt(context, *description));

@@ -6,7 +6,7 @@
 
 #define SEG_SHIPPED_MODEL "camvid.segm"
 
-/* The folder that holds it, or NULL if it is not installed. */
+/* The folder that holds it, or nullptr if it is not installed. */
 seg_status seg_shipped_folder(seg_context *context, const char **folder);
 
 #endif

@@ -1,13 +1,14 @@
 #include "proto/openapi/openapi.h"
 
 #include "core/base/version.h"
-#include "proto/embed.h"
 #include "proto/jobs/job.h"
 #include "proto/json.h"
 #include "proto/options/options_json.h"
 #include "proto/wire/rest.h"
 
-SEG_EMBED(fixed_document, "proto/openapi/fixed.json")
+static const uint8_t fixed_document[] = {
+#embed "proto/openapi/fixed.json"
+};
 
 static json_t *reference(const char *section, const char *name)
 {
@@ -112,8 +113,8 @@ static json_t *job_path(const seg_job *job, const seg_options *options, json_t *
 
 seg_status seg_openapi_document(seg_context *context, bool needs_token, seg_bytes *text)
 {
-    json_t *document = NULL;
-    SEG_TRY(seg_json_parse(context, fixed_document(), &document));
+    json_t *document = nullptr;
+    SEG_TRY(seg_json_parse(context, (seg_bytes){fixed_document, sizeof fixed_document}, &document));
     SEG_TRY(seg_json_set(context, json_object_get(document, "info"), "version",
                          json_string(SEG_VERSION)));
     for (const seg_job *const *job = seg_jobs; *job; job++) {

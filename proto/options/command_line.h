@@ -7,11 +7,11 @@
 #include "core/base/options.h"
 
 typedef struct {
-    const char *operand; /* the one argument that is not a flag, or NULL */
+    const char *operand; /* the one argument that is not a flag, or nullptr */
     bool help;           /* --help or -h was there, and the rest was not read */
 } seg_arguments;
 
-/* Reads `--name VALUE` and `--name=VALUE`; a boolean may stand alone. `words` is NULL-ended, and
+/* Reads `--name VALUE` and `--name=VALUE`; a boolean may stand alone. `words` is nullptr-ended, and
  * starts after the name of the program or command. */
 seg_status seg_parse_arguments(seg_context *context, char *const *words, seg_options *options,
                                seg_arguments *arguments);

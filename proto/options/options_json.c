@@ -14,25 +14,25 @@ enum { FORMAT_VERSION = 1, NUMBER_SIZE = 32 };
 static char *write_number(char *text, double number)
 {
     int length = snprintf(text, NUMBER_SIZE, "%.15g", number);
-    if (strtod(text, NULL) != number) {
+    if (strtod(text, nullptr) != number) {
         length = snprintf(text, NUMBER_SIZE, "%.17g", number);
     }
     return text + length;
 }
 
-/* Writes a number, or a list of them, and then `end`. NULL if `row` is neither. */
+/* Writes a number, or a list of them, and then `end`. nullptr if `row` is neither. */
 static char *write_row(char *text, const json_t *row, char end)
 {
     const size_t count = json_is_array(row) ? json_array_size(row) : 1;
     for (size_t index = 0; index < count; index++) {
         const json_t *number = json_is_array(row) ? json_array_get(row, index) : row;
         if (!json_is_number(number)) {
-            return NULL;
+            return nullptr;
         }
         text = write_number(text, json_number_value(number));
         *text++ = index + 1 < count ? ',' : end;
     }
-    return count > 0 ? text : NULL;
+    return count > 0 ? text : nullptr;
 }
 
 static seg_status numbers_as_text(seg_context *context, const char *name, const json_t *value,
@@ -88,8 +88,8 @@ seg_status seg_options_from_json(seg_context *context, const json_t *object, seg
         return seg_fail(context, SEG_INVALID, "this release reads options whose \"%s\" is %d",
                         VERSION_KEY, FORMAT_VERSION);
     }
-    const char *name = NULL;
-    json_t *value = NULL;
+    const char *name = nullptr;
+    json_t *value = nullptr;
     json_object_foreach((json_t *)object, name, value)
     {
         if (strcmp(name, VERSION_KEY) != 0) {

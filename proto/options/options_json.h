@@ -15,10 +15,10 @@ typedef enum {
     SEG_OPTIONS_GIVEN, /* without the fallbacks */
 } seg_options_selection;
 
-/* An object, as a new reference, or NULL when out of memory. */
+/* An object, as a new reference, or nullptr when out of memory. */
 json_t *seg_options_to_json(const seg_options *options, seg_options_selection selection);
 
-/* A known value, as a new reference, or NULL when out of memory. */
+/* A known value, as a new reference, or nullptr when out of memory. */
 json_t *seg_value_to_json(const seg_value *value);
 
 #endif

@@ -63,8 +63,8 @@ static seg_status predict(seg_context *context, const seg_model *model,
                           const seg_labels *predicted)
 {
     const size_t mark = seg_arena_used(context->arena);
-    SEG_TRY(seg_weigh_evidence(context, model, evidence, options, NULL,
-                               &(seg_crf_result){.labels = predicted->classes}, NULL));
+    SEG_TRY(seg_weigh_evidence(context, model, evidence, options, nullptr,
+                               &(seg_crf_result){.labels = predicted->classes}, nullptr));
     seg_arena_rewind(context->arena, mark);
     return SEG_OK;
 }

@@ -78,10 +78,10 @@ static void write_axes(FILE *page, const axes *range)
 
 static void write_chart(FILE *page, const seg_curve *curve, const series *line)
 {
-    static const double LEAST_SPAN = 0.01;
+    constexpr double LEAST_SPAN = 0.01;
     double low = INFINITY, high = 0;
     size_t count = 0;
-    const seg_curve_point *last = NULL;
+    const seg_curve_point *last = nullptr;
     for (const seg_curve_point *at = curve->points; at < curve->points + curve->count; at++) {
         if (is_measured(line->value(at))) {
             low = fmin(low, line->value(at));

@@ -22,24 +22,24 @@ static seg_status data_url(seg_context *context, const char *format, seg_bytes f
 
 static seg_status encode_photo(seg_context *context, const seg_thumbnail *image, const char **url)
 {
-    uint8_t *file = NULL;
+    uint8_t *file = nullptr;
     const size_t size = WebPEncodeRGB(image->rgb, image->width, image->height, 3 * image->width,
                                       PHOTO_QUALITY, &file);
     SEG_TRY(seg_adopt(context, file, WebPFree));
     return data_url(context, "webp", (seg_bytes){file, size}, url);
 }
 
-/* NULL where the layer is clear. */
+/* nullptr where the layer is clear. */
 static const uint8_t *color_at(const seg_thumbnail *image, const seg_class *classes, layer shown,
                                size_t pixel)
 {
     static const uint8_t red[3] = {255, 0, 40};
     const uint8_t truth = image->truth[pixel], predicted = image->predicted[pixel];
     if (shown == MISTAKES) {
-        return truth != SEG_UNLABELLED && truth != predicted ? red : NULL;
+        return truth != SEG_UNLABELLED && truth != predicted ? red : nullptr;
     }
     const uint8_t label = shown == TRUTH ? truth : predicted;
-    return label == SEG_UNLABELLED ? NULL : classes[label].color;
+    return label == SEG_UNLABELLED ? nullptr : classes[label].color;
 }
 
 static seg_status encode_layer(seg_context *context, const seg_thumbnail *image,
@@ -87,7 +87,7 @@ static seg_status write_image(seg_context *context, FILE *page, const seg_thumbn
                               const seg_assessment *assessment)
 {
     static const char *const captions[LAYER_COUNT] = {"Truth", "Prediction", "Mistakes"};
-    const char *url = NULL;
+    const char *url = nullptr;
     fputs("<article><h3><span>", page);
     seg_write_escaped(page, image->name);
     fprintf(page, "</span> <small>mean IoU %.1f, with %.1f %% of pixels right</small></h3>\n",

@@ -104,7 +104,7 @@ static seg_status write_page(seg_context *context, FILE *page, const seg_report_
 
 seg_status seg_write_report(seg_context *context, const seg_report_page *report, const char *path)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t size = 0;
     FILE *page = open_memstream(&text, &size);
     if (!page) {

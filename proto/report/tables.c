@@ -18,7 +18,7 @@ static void write_score(FILE *page, double percent)
 
 static void write_gain(FILE *page, double gain)
 {
-    static const double LEAST_SHOWN = 0.005;
+    constexpr double LEAST_SHOWN = 0.005;
     if (fabs(gain) >= LEAST_SHOWN) {
         fprintf(page, "<td class='%s'>%+.2f</td>", gain > 0 ? "gain" : "loss", gain);
     } else {
@@ -144,7 +144,8 @@ static selection select_classes(const seg_confusion *confusion)
 
 static void write_share(FILE *page, uint64_t pixels, uint64_t total, bool right)
 {
-    static const double LEAST_SHOWN = 0.005, DEEPEST_TINT = 0.6;
+    constexpr double LEAST_SHOWN = 0.005;
+    constexpr double DEEPEST_TINT = 0.6;
     const double share = (double)pixels / (double)SEG_MAX(total, 1);
     if (share < LEAST_SHOWN) {
         fputs(pixels > 0 ? "<td>·</td>" : "<td></td>", page);

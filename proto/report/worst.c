@@ -89,7 +89,7 @@ static void copy_pictures(const seg_sample *sample, const seg_labels *predicted,
     snprintf(thumbnail->name, sizeof thumbnail->name, "%s", sample->name);
     thumbnail->width = predicted->width;
     thumbnail->height = predicted->height;
-    thumbnail->has_photo = sample->image.pixels != NULL;
+    thumbnail->has_photo = sample->image.pixels != nullptr;
     if (thumbnail->has_photo) {
         memcpy(thumbnail->rgb, sample->image.pixels, 3 * pixels);
     }

@@ -76,7 +76,7 @@ static void blend(const seg_result *result, const uint8_t *rgb, uint8_t *blended
 
 seg_status seg_encode_overlay(seg_context *context, const seg_result *result, seg_bytes *png)
 {
-    const uint8_t *rgb = NULL;
+    const uint8_t *rgb = nullptr;
     SEG_TRY(show_image(context, result, &rgb));
     uint8_t *blended = seg_allocate(context, seg_result_pixels(result), 3);
     if (!blended) {
@@ -105,7 +105,7 @@ seg_status seg_encode_uncertainty(seg_context *context, const seg_result *result
 
 seg_status seg_encode_rgba(seg_context *context, const seg_result *result, seg_bytes *png)
 {
-    const uint8_t *rgb = NULL;
+    const uint8_t *rgb = nullptr;
     SEG_TRY(show_image(context, result, &rgb));
     const size_t pixels = seg_result_pixels(result);
     /* What is transparent stays black, so that the file does not carry the removed background. */

@@ -1,11 +1,11 @@
-/* A result as a PNG to look at. Its `classes` is not NULL. */
+/* A result as a PNG to look at. Its `classes` is not nullptr. */
 #ifndef SEG_RESULTS_PICTURES_H
 #define SEG_RESULTS_PICTURES_H
 
 #include "proto/results/result.h"
 
 /* The palette PNG, whose indices are the classes. Reads only the labels and classes,
- * which here may be NULL. */
+ * which here may be nullptr. */
 seg_status seg_encode_mask(seg_context *context, const seg_result *result, seg_bytes *png);
 
 /* The image, half covered by the classes' colours. */

@@ -21,7 +21,7 @@ enum { PRINTED_DIGITS = 15, FIXED_MEMORY = SEG_MEBIBYTE, MICROSECONDS = 1000 };
 const seg_option seg_option_format = {
     .name = "format",
     .type = SEG_OPTION_CHOICE,
-    .choices = (const char *const[]){COMMON_FORMATS, "probabilities", "uncertainty", NULL},
+    .choices = (const char *const[]){COMMON_FORMATS, "probabilities", "uncertainty", nullptr},
     .fallback = "json",
     .help = COMMON_HELP "probabilities (.npy, classes last) or uncertainty (a grey PNG).",
 };
@@ -29,7 +29,7 @@ const seg_option seg_option_format = {
 const seg_option seg_option_cutout_format = {
     .name = "format",
     .type = SEG_OPTION_CHOICE,
-    .choices = (const char *const[]){COMMON_FORMATS, "rgba", NULL},
+    .choices = (const char *const[]){COMMON_FORMATS, "rgba", nullptr},
     .fallback = "json",
     .help = COMMON_HELP "or rgba (the object on a transparent ground).",
 };
@@ -47,9 +47,9 @@ static seg_status encode_labels(seg_context *context, const seg_result *result, 
     return seg_encode_npy(context, &labels, file);
 }
 
-static seg_status encode_marginals(seg_context *context, const seg_result *result, seg_bytes *file)
+static seg_status encode_marginals([[maybe_unused]] seg_context *context, const seg_result *result,
+                                   seg_bytes *file)
 {
-    (void)context;
     const seg_array all = array_of(result, result->marginals, SEG_FLOAT32, result->class_count);
     *file = seg_frame_npy(&all);
     return SEG_OK;
@@ -64,7 +64,7 @@ typedef struct {
 
 static const format formats[] = {
     {"json", ".json", "application/json", seg_encode_mask, {.confidence = true, .extra = true}, 8},
-    {"rle", ".json", "application/json", NULL, {.confidence = true, .extra = true}, 12},
+    {"rle", ".json", "application/json", nullptr, {.confidence = true, .extra = true}, 12},
     {"png", ".png", "image/png", seg_encode_mask, {0}, 3},
     {"overlay", ".png", "image/png", seg_encode_overlay, {0}, 13},
     {"uncertainty", ".png", "image/png", seg_encode_uncertainty, {.confidence = true}, 4},
@@ -139,7 +139,7 @@ seg_status seg_encode_result(seg_context *context, const seg_result *result,
     if (chosen->encode) {
         SEG_TRY(chosen->encode(context, &named, needs.extra ? &response->mask : &response->body));
     }
-    json_t *answer = NULL;
+    json_t *answer = nullptr;
     if (needs.extra) {
         SEG_TRY(seg_summarize_result(context, &named, response->mask, &answer));
     }

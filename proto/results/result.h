@@ -14,12 +14,12 @@ typedef struct {
     seg_labels labels;
     int depth; /* of a volume, whose arrays all hold this many slices; 0 for an image */
     int class_count;
-    const seg_class *classes; /* NULL for default names and colours */
+    const seg_class *classes; /* nullptr for default names and colours */
     const float *confidence;  /* the marginal of each pixel's class; JSON does without it */
     const float *marginals;   /* class_count for each pixel, from seg_allocate_outputs */
     const uint8_t *alpha;     /* of each pixel */
     const seg_image *image;
-    json_t *extra; /* an object whose members join a JSON answer, or NULL; borrowed */
+    json_t *extra; /* an object whose members join a JSON answer, or nullptr; borrowed */
 } seg_result;
 
 static inline size_t seg_result_pixels(const seg_result *result)

@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    uint8_t *text; /* NULL while only measuring */
+    uint8_t *text; /* nullptr while only measuring */
     size_t size, run_count, position;
     int64_t lengths[2]; /* of the last run outside the class, and of the last inside */
 } encoder;

@@ -13,7 +13,7 @@
 enum { JSON, NPY, PNG };
 
 const seg_option seg_option_solution_format = {
-    "format", SEG_OPTION_CHOICE, .choices = (const char *const[]){"json", "npy", "png", NULL},
+    "format", SEG_OPTION_CHOICE, .choices = (const char *const[]){"json", "npy", "png", nullptr},
     .fallback = "json",
     .help = "json has the labels, energy and bound; npy, and for a grid png, only the labels."};
 

@@ -34,7 +34,7 @@ static void measure_regions(const seg_result *result, region *regions)
     const int width = result->labels.width;
     for (size_t line = 0; line < seg_result_pixels(result) / width; line++) {
         const uint8_t *row = result->labels.classes + line * width;
-        const float *confidence = result->confidence ? result->confidence + line * width : NULL;
+        const float *confidence = result->confidence ? result->confidence + line * width : nullptr;
         for (int start = 0, end = 0; start < width; start = end) {
             float sum = 0;
             for (; end < width && row[end] == row[start]; end++) {
@@ -79,7 +79,7 @@ static seg_status list_classes(seg_context *context, const seg_result *result, b
         if (regions[class_id].pixels == 0) {
             continue;
         }
-        json_t *entry = NULL;
+        json_t *entry = nullptr;
         SEG_TRY(describe_class(context, result, class_id, &regions[class_id], &entry));
         if (rle) {
             SEG_TRY(seg_json_set(context, entry, "rle",

@@ -5,8 +5,8 @@
 #include "proto/results/result.h"
 
 /* The size, each class that occurs, and the job's extra members. The labels come as the PNG `mask`
- * or, if that is empty, as each class's run lengths. `result->classes` is not NULL. The arena owns
- * `answer`. */
+ * or, if that is empty, as each class's run lengths. `result->classes` is not nullptr. The arena
+ * owns `answer`. */
 seg_status seg_summarize_result(seg_context *context, const seg_result *result, seg_bytes mask,
                                 json_t **answer);
 

@@ -97,7 +97,7 @@ static bool is_amount(double number)
  */
 seg_status seg_read_amount(seg_words_reader *reader, const char *wanted, double *amount)
 {
-    const char *end = NULL;
+    const char *end = nullptr;
     if (skip_gap(reader) < reader->last_word) {
         *amount = seg_parse_decimal((const char *)reader->next, &end);
         if (is_amount(*amount) && accept_until(reader, (const uint8_t *)end)) {

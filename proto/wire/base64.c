@@ -15,7 +15,7 @@ json_t *seg_json_base64(seg_bytes bytes)
     const size_t size = SEG_DIVIDE_UP(bytes.size, 3) * 4;
     char *text = malloc(size + 1);
     if (!text) {
-        return NULL;
+        return nullptr;
     }
     char *out = text;
     for (size_t at = 0; at < bytes.size; at += 3) {

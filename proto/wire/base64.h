@@ -4,7 +4,7 @@
 
 #include "proto/wire/outline.h"
 
-/* A new reference to a string, or NULL when out of memory. */
+/* A new reference to a string, or nullptr when out of memory. */
 json_t *seg_json_base64(seg_bytes bytes);
 
 /* Decodes a bulky JSON string, or a list of one, in place. It may be a data: URL, use either

@@ -2,9 +2,9 @@
 
 #include "core/simd/lanes.h"
 
-typedef int8_t letters __attribute__((vector_size(sizeof(seg_words))));
-typedef uint8_t values __attribute__((vector_size(sizeof(seg_words))));
-typedef uint8_t quad_bytes __attribute__((vector_size(16)));
+typedef int8_t letters [[gnu::vector_size(sizeof(seg_words))]];
+typedef uint8_t values [[gnu::vector_size(sizeof(seg_words))]];
+typedef uint8_t quad_bytes [[gnu::vector_size(16)]];
 
 /* Each digit's value plus one, in either alphabet, and 0 for anything else. */
 static inline values look_up(letters text)

@@ -29,7 +29,7 @@ static const char *find_parameter(const char *header, const char *key, int *leng
         }
         cursor = value + *length + strcspn(value + *length, ";\r");
     }
-    return NULL;
+    return nullptr;
 }
 
 bool seg_is_multipart(const char *content_type)
@@ -72,7 +72,7 @@ static uint8_t *find_delimiter(const seg_multipart *form, size_t length)
     for (; (size_t)(form->end - block) >= SCAN_BLOCK + length; block += SCAN_BLOCK) {
         uint8_t *found = block_may_open_delimiter(block)
                              ? memmem(block, SCAN_BLOCK + length, form->delimiter, length)
-                             : NULL;
+                             : nullptr;
         if (found) {
             return found;
         }
@@ -103,14 +103,14 @@ static seg_status name_field(seg_context *context, const char *headers, seg_form
     static const char wanted[] = "\r\ncontent-disposition:";
     const char *line = strcasestr(headers, wanted);
     int length = 0;
-    const char *name = line ? find_parameter(line + strlen(wanted), "name=", &length) : NULL;
+    const char *name = line ? find_parameter(line + strlen(wanted), "name=", &length) : nullptr;
     if (!name) {
         return seg_fail(context, SEG_INVALID,
                         "a multipart field has no name: it needs a header such as "
                         "Content-Disposition: form-data; name=\"image\"");
     }
     field->name = seg_format(context, "%.*s", SEG_MIN(length, LONGEST_NAME), name);
-    field->is_file = find_parameter(line + strlen(wanted), "filename=", &length) != NULL;
+    field->is_file = find_parameter(line + strlen(wanted), "filename=", &length) != nullptr;
     return field->name ? SEG_OK : SEG_NO_MEMORY;
 }
 

@@ -28,7 +28,7 @@ typedef struct {
     uint8_t *cursor, *end; /* of the bytes that are not yet parsed */
 } seg_multipart;
 
-/* Whether the Content-Type, which may be NULL, is multipart and names a boundary. */
+/* Whether the Content-Type, which may be nullptr, is multipart and names a boundary. */
 bool seg_is_multipart(const char *content_type);
 
 /* `buffer` is aligned to SEG_ALIGNMENT, and will hold the fields' values. */

@@ -85,7 +85,7 @@ static uint8_t *bulky_value(const uint8_t *quote, uint8_t *after, const uint8_t 
             return skip_space(colon + 1, end);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 seg_status seg_outline_parse(seg_context *context, seg_span text, const char *const *keys,
@@ -104,7 +104,8 @@ seg_status seg_outline_parse(seg_context *context, seg_span text, const char *co
         depth -= nesting(*cursor);
         values += *cursor == ',' || nesting(*cursor) > 0;
         uint8_t *next = *cursor == '"' ? skip_string(cursor, end) : cursor + 1;
-        uint8_t *value = *cursor == '"' && depth == 0 ? bulky_value(cursor, next, end, keys) : NULL;
+        uint8_t *value =
+            *cursor == '"' && depth == 0 ? bulky_value(cursor, next, end, keys) : nullptr;
         next = value ? value : next;
         if (size + (size_t)(next - cursor) > MOST_BYTES || values > MOST_VALUES ||
             (value && outline->count == SEG_MAX_BULKY_VALUES)) {

@@ -20,12 +20,12 @@ typedef struct {
 /* Whether the text starts as a JSON object or list does. */
 bool seg_looks_like_json(seg_span text);
 
-/* The bulky values are those of the NULL-ended `keys`, in objects at `depth`; the root is at 1.
+/* The bulky values are those of the nullptr-ended `keys`, in objects at `depth`; the root is at 1.
  * They are not checked. What remains must be small. */
 seg_status seg_outline_parse(seg_context *context, seg_span text, const char *const *keys,
                              int depth, seg_outline *outline);
 
-/* The text of a bulky member, with its quotes or brackets. Empty if `member` is NULL or null. */
+/* The text of a bulky member, with its quotes or brackets. Empty if `member` is nullptr or null. */
 seg_span seg_outline_span(const seg_outline *outline, const json_t *member);
 
 #endif

@@ -62,8 +62,9 @@ static void end_options(const body_options *options, seg_request *request)
 seg_status seg_rest_read_options_file(seg_context *context, seg_bytes text, seg_options *options)
 {
     seg_outline outline;
-    const seg_status status = seg_outline_parse(
-        context, (seg_span){(uint8_t *)text.data, text.size}, (const char *[]){NULL}, 0, &outline);
+    const seg_status status =
+        seg_outline_parse(context, (seg_span){(uint8_t *)text.data, text.size},
+                          (const char *[]){nullptr}, 0, &outline);
     if (status != SEG_OK) {
         return seg_fail(context, status, "'" SEG_OPTIONS_FIELD "': %s", context->error);
     }
@@ -86,7 +87,7 @@ seg_status seg_rest_read_form(seg_context *context, const seg_job *job, const se
             SEG_TRY(seg_rest_read_options_file(context, field->value, &options.file));
         } else if (seg_find_part(job, field->name) >= 0 ||
                    (field->is_file && !seg_options_find(&options.fields, field->name))) {
-            seg_part *part = NULL;
+            seg_part *part = nullptr;
             SEG_TRY(seg_claim_part(context, job, field->name, request, &part));
             part->bytes = field->value;
         } else {

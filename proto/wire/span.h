@@ -2,7 +2,6 @@
 #ifndef SEG_WIRE_SPAN_H
 #define SEG_WIRE_SPAN_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

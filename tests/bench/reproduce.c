@@ -81,7 +81,7 @@ static seg_status split_data(seg_context *context, const json_t *setup,
         work->split = (seg_split){.training = *all, .validation = work->given_validation.samples};
         return SEG_OK;
     }
-    SEG_TRY(seg_take_inventory(context, all, work->model.class_count, NULL, &work->inventory));
+    SEG_TRY(seg_take_inventory(context, all, work->model.class_count, nullptr, &work->inventory));
     return seg_split_samples(context, all, &work->inventory, &work->split);
 }
 
@@ -98,7 +98,7 @@ static seg_status gather_test(seg_context *context, experiment *work)
         SEG_TRY(samples->load(context, samples->data, index, &image->sample));
         SEG_TRY(seg_options_create(context, seg_segment_options, &options));
         const double start = cpu_milliseconds();
-        SEG_TRY(seg_gather_evidence(context, &work->model, &image->sample.image, &options, NULL,
+        SEG_TRY(seg_gather_evidence(context, &work->model, &image->sample.image, &options, nullptr,
                                     &image->evidence));
         work->gathering_milliseconds += cpu_milliseconds() - start;
     }
@@ -107,7 +107,7 @@ static seg_status gather_test(seg_context *context, experiment *work)
 
 static seg_status prepare(seg_context *context, const json_t *setup, experiment *work)
 {
-    const seg_model *model = NULL;
+    const seg_model *model = nullptr;
     SEG_TRY(seg_model_load(context, text_of(setup, "model"), &model));
     work->model = *model;
     work->own_mixture = model->mixture;
@@ -121,7 +121,7 @@ static seg_status prepare(seg_context *context, const json_t *setup, experiment 
                                           .log = stderr};
     SEG_TRY(split_data(context, setup, &settings, work));
     SEG_TRY(open_part(context, setup, "test", &settings, &work->test));
-    SEG_TRY(seg_make_tuning_labeller(context, &work->model, &work->split.validation, NULL,
+    SEG_TRY(seg_make_tuning_labeller(context, &work->model, &work->split.validation, nullptr,
                                      &work->validation));
     return gather_test(context, work);
 }
@@ -185,8 +185,8 @@ static seg_status label_image(seg_context *context, const seg_model *model, cons
     }
     const double began = cpu_milliseconds();
     SEG_TRY(seg_weigh_evidence(context, model, &image->evidence, options,
-                               from_truth ? &start : NULL,
-                               &(seg_crf_result){.labels = predicted->classes}, NULL));
+                               from_truth ? &start : nullptr,
+                               &(seg_crf_result){.labels = predicted->classes}, nullptr));
     *milliseconds += cpu_milliseconds() - began;
     return SEG_OK;
 }
@@ -276,12 +276,12 @@ static seg_status answer_row(seg_context *context, experiment *work, const json_
 static seg_status run(seg_context *context, const char *setup_text)
 {
     experiment work = {0};
-    json_t *setup = NULL;
+    json_t *setup = nullptr;
     SEG_TRY(seg_json_parse(context, (seg_bytes){(const uint8_t *)setup_text, strlen(setup_text)},
                            &setup));
     SEG_TRY(prepare(context, setup, &work));
     const size_t mark = seg_arena_used(context->arena);
-    for (json_t *row; (row = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL));) {
+    for (json_t *row; (row = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, nullptr));) {
         SEG_TRY(seg_json_adopt(context, row));
         SEG_TRY(answer_row(context, &work, row));
         seg_arena_rewind(context->arena, mark);

@@ -10,7 +10,7 @@ FUZZ_NAMES ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ := build/fuzz
 
 fuzzers: | build/packages/build build/packages/fuzz
-	@env -u MAKEFLAGS $(MAKE) --no-print-directory BUILD=$(FUZZ) CC=clang WERROR= \
+	@env -u MAKEFLAGS $(MAKE) --no-print-directory BUILD=$(FUZZ) CC=clang-22 WERROR= \
 		SANITIZE=address,undefined CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link' \
 		$(FUZZ_NAMES:%=$(FUZZ)/fuzz_%)
 

@@ -19,7 +19,7 @@ enum {
 
 static seg_status segment_photo(seg_context *context, const seg_model *model)
 {
-    static const seg_option *const table[] = {SEG_SEGMENT_OPTIONS, NULL};
+    static const seg_option *const table[] = {SEG_SEGMENT_OPTIONS, nullptr};
     uint8_t pixels[HEIGHT * WIDTH * 3];
     uint8_t labels[HEIGHT * WIDTH];
     for (size_t index = 0; index < sizeof pixels; index++) {
@@ -28,7 +28,7 @@ static seg_status segment_photo(seg_context *context, const seg_model *model)
     seg_options options;
     SEG_TRY(seg_options_create(context, table, &options));
     SEG_TRY(seg_segment(context, model, &(seg_image){pixels, SEG_UINT8, WIDTH, HEIGHT, 3}, &options,
-                        &(seg_crf_result){.labels = labels}, NULL, NULL));
+                        &(seg_crf_result){.labels = labels}, nullptr, nullptr));
     for (size_t index = 0; index < sizeof labels; index++) {
         fuzz_require(labels[index] < model->class_count);
     }
@@ -49,8 +49,8 @@ seg_status fuzz_one(seg_context *context, seg_bytes input)
     memcpy(memset(file, FILLER, size), input.data + SIZE_BYTES,
            SEG_MIN(size, input.size - SIZE_BYTES));
     seg_seal_safetensors(file, size);
-    const seg_model *model = NULL;
+    const seg_model *model = nullptr;
     SEG_TRY(seg_model_decode(context, (seg_bytes){file, size}, "fuzzed", &model));
-    SEG_TRY(seg_model_describe(context, model, &(json_t *){NULL}));
+    SEG_TRY(seg_model_describe(context, model, &(json_t *){nullptr}));
     return segment_photo(context, model);
 }

@@ -36,7 +36,7 @@ static seg_status read_back(seg_context *context, const seg_job *job, const seg_
 
 seg_status fuzz_one(seg_context *context, seg_bytes input)
 {
-    json_t *value = NULL;
+    json_t *value = nullptr;
     const bool is_json = seg_json_parse(context, input, &value) == SEG_OK;
     if (is_json && json_is_array(value)) {
         return seg_classes_from_json(context, value, &(seg_classes){0});

@@ -12,7 +12,8 @@ static seg_status read_labels(seg_context *context, const seg_part *part, const 
     seg_array values;
     SEG_TRY(seg_part_label_values(context, "mask", part, limits, &(seg_classes){0}, &values));
     uint8_t *classes = seg_allocate(context, seg_array_count(&values), 1);
-    return classes ? seg_interpret_mask(context, &values, NULL, classes, &(int){0}) : SEG_NO_MEMORY;
+    return classes ? seg_interpret_mask(context, &values, nullptr, classes, &(int){0})
+                   : SEG_NO_MEMORY;
 }
 
 seg_status fuzz_one(seg_context *context, seg_bytes input)

@@ -181,7 +181,7 @@ double *exact_marginals(const seg_crf *crf)
     const size_t pixels = count_pixels(crf);
     const int classes = seg_score_classes(&crf->scores);
     const double *unaries = read_logits(crf, &crf->scores, crf->bias);
-    double *beliefs = softmax(crf->start ? read_logits(crf, crf->start, NULL)
+    double *beliefs = softmax(crf->start ? read_logits(crf, crf->start, nullptr)
                                          : read_logits(crf, &crf->scores, crf->bias),
                               pixels, classes);
     const double *matrices[SEG_CRF_MAX_KERNELS];

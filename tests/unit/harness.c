@@ -37,9 +37,8 @@ void *test_allocate(size_t count, size_t size)
     return memory;
 }
 
-int main(int argc, char **argv)
+int main([[maybe_unused]] int argc, char **argv)
 {
-    (void)argc;
     TCase *tests = tcase_create("unit");
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_set_timeout(tests, TIMEOUT_SECONDS);

@@ -2,9 +2,9 @@
 
 #include "tests/unit/harness.h"
 
-static seg_status load_listed(seg_context *unused, void *data, size_t index, seg_sample *sample)
+static seg_status load_listed([[maybe_unused]] seg_context *unused, void *data, size_t index,
+                              seg_sample *sample)
 {
-    (void)unused;
     *sample = ((const seg_sample *)data)[index];
     return SEG_OK;
 }

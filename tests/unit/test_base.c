@@ -41,9 +41,8 @@ END_TEST
 
 enum { OUTER_STEPS = 20, INNER_STEPS = 500 };
 
-static void visit(void *visits, size_t index, int slot)
+static void visit(void *visits, size_t index, [[maybe_unused]] int slot)
 {
-    (void)slot;
     ((int *)visits)[index]++;
 }
 
@@ -64,16 +63,15 @@ START_TEST(nested_loops_visit_every_step_once)
 }
 END_TEST
 
-static seg_status fail_from_seven(seg_context *own, void *data, size_t index)
+static seg_status fail_from_seven(seg_context *own, [[maybe_unused]] void *data, size_t index)
 {
-    (void)data;
     return index < 7 ? SEG_OK : seg_fail(own, SEG_INVALID, "step %zu.", index);
 }
 
 START_TEST(a_batch_reports_its_first_failure)
 {
     use_threads(3);
-    assert_fails(seg_parallel_each(context, 100, fail_from_seven, NULL), SEG_INVALID, "step 7.");
+    assert_fails(seg_parallel_each(context, 100, fail_from_seven, nullptr), SEG_INVALID, "step 7.");
 }
 END_TEST
 
@@ -118,7 +116,7 @@ START_TEST(a_tensor_is_refused_for_one_value_that_is_not_finite)
             memcpy(values + at * size, at == bad ? &kinds[_i].infinite : &kinds[_i].most_negative,
                    size);
         }
-        const void *data = NULL;
+        const void *data = nullptr;
         ck_assert_int_eq(seg_tensors_require(context, &tensors, "a", type, 1, shape, &data),
                          bad < COUNT ? SEG_INVALID : SEG_OK);
     }

@@ -7,7 +7,7 @@
 #include "tests/unit/harness.h"
 
 /* What the lattice's kernel, which is not quite a Gaussian, costs in a marginal on average. */
-static const double lattice_error = 0.01;
+constexpr double lattice_error = 0.01;
 
 static const int shapes[][4] = {{1, 1, 1, 2},   {1, 37, 1, 3},   {41, 1, 1, 4},
                                 {23, 19, 1, 2}, {29, 14, 1, 11}, {133, 5, 1, 21},

@@ -50,7 +50,7 @@ static seg_image draw(int width, int height, const disc *discs, int count)
 
 static seg_status try_cut(const seg_image *image, hint_texts hints, seg_cutout *cutout)
 {
-    static const seg_option *const table[] = {SEG_CUTOUT_OPTIONS, NULL};
+    static const seg_option *const table[] = {SEG_CUTOUT_OPTIONS, nullptr};
     const char *texts[] = {hints.box, hints.foreground, hints.background, hints.connected};
     seg_options options;
     assert_ok(seg_options_create(context, table, &options));
@@ -65,7 +65,7 @@ static seg_status try_cut(const seg_image *image, hint_texts hints, seg_cutout *
                         seg_arena_used(context->arena) +
                             seg_cutout_memory(image->width, image->height, &options));
     const seg_status status =
-        seg_cut_out(context, image, hints.scribbles ? &scribbles : NULL, &options, cutout);
+        seg_cut_out(context, image, hints.scribbles ? &scribbles : nullptr, &options, cutout);
     seg_arena_set_limit(context->arena, SIZE_MAX);
     return status;
 }
@@ -121,7 +121,7 @@ START_TEST(every_kind_of_hint_finds_a_disc)
     enum { WIDTH = 160, HEIGHT = 120 };
     const disc object = {70, 55, 30};
     const seg_image image = draw(WIDTH, HEIGHT, &object, 1);
-    uint8_t(*scribbles)[WIDTH] = test_allocate(HEIGHT, WIDTH);
+    uint8_t (*scribbles)[WIDTH] = test_allocate(HEIGHT, WIDTH);
     memset(&scribbles[55][60], SEG_FOREGROUND, 20);
     memset(&scribbles[105][20], SEG_BACKGROUND, 120);
     const hint_texts hints[] = {
@@ -229,9 +229,9 @@ START_TEST(hints_hold_on_any_image)
                    seg_random_below(&random, height), 1 + seg_random_below(&random, width),
                    1 + seg_random_below(&random, height));
     const seg_image image = {pixels, SEG_UINT8, width, height, BANDS};
-    const seg_cutout cutout =
-        cut(&image,
-            (hint_texts){.box = _i % 3 ? box : NULL, .connected = "true", .scribbles = scribbles});
+    const seg_cutout cutout = cut(
+        &image,
+        (hint_texts){.box = _i % 3 ? box : nullptr, .connected = "true", .scribbles = scribbles});
     size_t wrong = 0;
     for (size_t pixel = 0; pixel < count; pixel++) {
         const uint8_t label = cutout.labels.classes[pixel];
@@ -244,7 +244,7 @@ START_TEST(hints_hold_on_any_image)
 
 START_TEST(background_marks_everywhere_leave_nothing)
 {
-    const seg_image image = draw(2, 2, NULL, 0);
+    const seg_image image = draw(2, 2, nullptr, 0);
     const seg_cutout cutout = cut(&image, (hint_texts){.scribbles = (uint8_t[]){2, 2, 2, 2}});
     ck_assert_int_eq(count_pieces(&cutout.labels), 0);
 }
@@ -264,7 +264,7 @@ START_TEST(bad_hints_are_named)
         {{.foreground = "1,1", .background = "1,1"}, "both"},
         {{.scribbles = (uint8_t[]){0, 0, 0, 255}}, "x=1, y=1 is 255"},
     };
-    const seg_image image = draw(2, 2, NULL, 0);
+    const seg_image image = draw(2, 2, nullptr, 0);
     for (size_t index = 0; index < SEG_COUNT(cases); index++) {
         seg_cutout cutout;
         assert_fails(try_cut(&image, cases[index].hints, &cutout), SEG_INVALID, cases[index].words);

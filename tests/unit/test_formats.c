@@ -46,7 +46,7 @@ START_TEST(tensors_come_back_aligned_and_in_place)
 {
     const seg_bytes file = two_tensors();
     seg_tensors tensors;
-    json_t *metadata = NULL;
+    json_t *metadata = nullptr;
     assert_ok(seg_decode_safetensors(context, file, &tensors, &metadata));
     ck_assert_str_eq(json_string_value(json_object_get(metadata, "note")),
                      "\"checksum\":\"12345678\"");
@@ -61,7 +61,7 @@ START_TEST(any_changed_or_missing_byte_of_tensors_is_noticed)
 {
     const seg_bytes file = two_tensors();
     seg_tensors tensors;
-    json_t *metadata = NULL;
+    json_t *metadata = nullptr;
     for (size_t at = 0; at < file.size; at++) {
         uint8_t *copy = seg_duplicate(context, file.data, file.size, 1);
         copy[at] ^= 1;
@@ -83,7 +83,7 @@ START_TEST(a_tensor_outside_the_file_is_refused_despite_a_right_checksum)
     memcpy(memmem(copy, file.size, "[16,19]", sizeof moved), moved, sizeof moved);
     ck_assert(seg_seal_safetensors(copy, file.size));
     assert_fails(seg_decode_safetensors(context, (seg_bytes){copy, file.size}, &(seg_tensors){0},
-                                        &(json_t *){NULL}),
+                                        &(json_t *){nullptr}),
                  SEG_INVALID, "tensor 'a'");
 }
 END_TEST
@@ -182,7 +182,7 @@ START_TEST(every_format_fits_its_estimate_even_for_noise)
                                .image = &image};
     const seg_option *format = _i ? &seg_option_format : &seg_option_cutout_format;
     seg_options options;
-    assert_ok(seg_options_create(context, (const seg_option *[]){format, NULL}, &options));
+    assert_ok(seg_options_create(context, (const seg_option *[]){format, nullptr}, &options));
     const size_t mark = seg_arena_used(context->arena);
     for (const char *const *name = format->choices; *name; name++) {
         assert_ok(seg_options_set(context, &options, "format", *name));
@@ -209,12 +209,12 @@ START_TEST(flags_override_the_environment)
     seg_options options;
     seg_arguments arguments;
     assert_ok(seg_options_create(
-        context, (const seg_option *[]){&fast, &seg_option_max_pixels, &seg_option_ignore, NULL},
+        context, (const seg_option *[]){&fast, &seg_option_max_pixels, &seg_option_ignore, nullptr},
         &options));
     setenv("TRIAL_MAX_PIXELS", "7", 1);
     setenv("TRIAL_IGNORE", "8", 1);
     assert_ok(seg_parse_environment(context, "TRIAL_", &options));
-    assert_ok(seg_parse_arguments(context, (char *[]){"--fast", "a.png", "--ignore", "-1", NULL},
+    assert_ok(seg_parse_arguments(context, (char *[]){"--fast", "a.png", "--ignore", "-1", nullptr},
                                   &options, &arguments));
     ck_assert_str_eq(arguments.operand, "a.png");
     ck_assert_int_eq(seg_options_integer(&options, &fast), 1);

@@ -69,7 +69,7 @@ static void check_grid(seg_random *random, int width, int height, int connectivi
         weights[edge] = (float)seg_random_below(random, 24 / connectivity);
     }
     const size_t before = seg_arena_used(context->arena);
-    seg_maxflow *network = NULL;
+    seg_maxflow *network = nullptr;
     assert_ok(seg_maxflow_create(context, &graph, &network));
     ck_assert_uint_le(seg_arena_used(context->arena) - before, seg_maxflow_bytes(&graph));
     seg_maxflow_set_weights(network, weights);

@@ -74,7 +74,7 @@ START_TEST(planted_parameters_are_recovered)
     const double means[COMPONENTS][2] = {{-4, 0}, {0, 4}, {5, -1}};
     const double shears[COMPONENTS] = {0.8, -0.5, 0};
     const double weights[2][COMPONENTS] = {{0.7, 0.2, 0.1}, {0.1, 0.3, 0.6}};
-    float(*values)[2] = test_allocate(COUNT, sizeof *values);
+    float (*values)[2] = test_allocate(COUNT, sizeof *values);
     uint16_t *groups = test_allocate(COUNT, sizeof *groups);
     seg_random random = {7};
     for (int point = 0; point < COUNT; point++) {
@@ -89,7 +89,7 @@ START_TEST(planted_parameters_are_recovered)
     seg_gaussians fit = {.components = COMPONENTS, .dimensions = 2, .groups = 2, .noise = 1e-4F};
     assert_ok(seg_gaussians_start(context, &points, &fit));
     for (int step = 0; step < 40; step++) {
-        assert_ok(seg_gaussians_improve(context, &points, &fit, NULL));
+        assert_ok(seg_gaussians_improve(context, &points, &fit, nullptr));
     }
     int found = 0;
     for (size_t component = 0; component < COMPONENTS; component++) {
@@ -118,7 +118,7 @@ START_TEST(scores_match_the_formula_on_every_instruction_set)
     for (seg_isa isa = 0; isa < SEG_ISA_COUNT && seg_use_isa(isa); isa++) {
         seg_gaussians fit = {.components = 2, .dimensions = (int)size, .groups = 3, .noise = 1e-6F};
         assert_ok(seg_gaussians_start(context, &points, &fit));
-        assert_ok(seg_gaussians_improve(context, &points, &fit, NULL));
+        assert_ok(seg_gaussians_improve(context, &points, &fit, nullptr));
         float *scores = test_allocate(points.count, sizeof *scores);
         seg_gaussians_score(&fit, &points, scores);
         for (size_t index = 0; index < points.count; index++) {
@@ -140,7 +140,7 @@ START_TEST(scores_match_the_formula_on_every_instruction_set)
 START_TEST(identical_points_give_a_finite_density)
 {
     const float values[] = {9, 9, 9, 9, 9, 9};
-    const seg_points points = {values, NULL, 1 + _i};
+    const seg_points points = {values, nullptr, 1 + _i};
     seg_gaussians fit = {.components = 5, .dimensions = 3, .groups = 1, .noise = 2};
     assert_ok(seg_gaussians_start(context, &points, &fit));
     float scores[2];
@@ -203,7 +203,7 @@ static filtering make_filtering(scene_shape shape, int classes)
     const size_t cells = (size_t)shape.width * shape.height;
     filtering made = {0};
     assert_ok(load_scene(context, &shape, 99, &made.sample));
-    made.marginals = made.messages = (seg_field){NULL, shape.width, shape.height, classes};
+    made.marginals = made.messages = (seg_field){nullptr, shape.width, shape.height, classes};
     made.marginals.values = test_allocate(cells * classes, sizeof(float));
     made.messages.values = test_allocate(cells * classes, sizeof(float));
     for (size_t cell = 0; cell < cells; cell++) {

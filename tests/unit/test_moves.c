@@ -66,7 +66,7 @@ START_TEST(expansion_reaches_far_beyond_the_nodes_that_gain)
         }
         energy.costs = costs;
         const uint16_t *zeros = test_allocate(NODES, sizeof *zeros);
-        const double minimum = tiny_solve(&energy, SEG_SOLVER_MAXFLOW, NULL).energy;
+        const double minimum = tiny_solve(&energy, SEG_SOLVER_MAXFLOW, nullptr).energy;
         energy.label_cost = seed % 2 ? 1e-9F : 0;
         ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_EXPANSION, zeros).energy, minimum,
                                 TINY_TOLERANCE);
@@ -113,7 +113,7 @@ START_TEST(expansion_leaves_no_gain_to_a_cut_of_all_nodes)
         energy.costs = costs;
         energy.label_cost = seed % 3 ? 0 : 10 * (float)seed;
         energy.cliques = (seg_cliques){seed % 4 ? nodes / CLIQUE : 0, starts, members, 0.7F, 0.3F};
-        uint16_t *labels = tiny_solve(&energy, SEG_SOLVER_EXPANSION, NULL).labels;
+        uint16_t *labels = tiny_solve(&energy, SEG_SOLVER_EXPANSION, nullptr).labels;
         for (int alpha = 0; alpha < LABELS; alpha++) {
             ck_assert_msg(!whole_expansion_gains(&energy, labels, alpha), "seed %d", seed);
         }
@@ -124,7 +124,7 @@ END_TEST
 START_TEST(a_late_transcription_takes_the_labels_whole)
 {
     const seg_energy energy = tiny_energy(2, TINY_GRID_8, TINY_METRIC, 3000, 4);
-    uint16_t *better = tiny_solve(&energy, SEG_SOLVER_EXPANSION, NULL).labels;
+    uint16_t *better = tiny_solve(&energy, SEG_SOLVER_EXPANSION, nullptr).labels;
     seg_solving run = {context, &energy, .deadline = 0,
                        .best.labels = tiny_random_labels(0, &energy)};
     run.best.energy = seg_energy_value(&energy, run.best.labels);

@@ -29,9 +29,9 @@ static seg_sample draw_discs(int width, int height, int bands, uint64_t seed)
         "discs", {pixels, SEG_UINT8, width, height, bands}, {classes, width, height}};
 }
 
-static seg_status load_sample(seg_context *unused, void *data, size_t index, seg_sample *sample)
+static seg_status load_sample([[maybe_unused]] seg_context *unused, void *data, size_t index,
+                              seg_sample *sample)
 {
-    (void)unused;
     *sample = ((const seg_sample *)data)[index];
     return SEG_OK;
 }
@@ -140,12 +140,12 @@ START_TEST(it_learns_from_scribbles_on_mixed_sizes)
 }
 END_TEST
 
-static seg_status keep_first(seg_context *own, void *data, const seg_tensors *checkpoint)
+static seg_status keep_first([[maybe_unused]] seg_context *own, void *data,
+                             const seg_tensors *checkpoint)
 {
-    (void)own;
     seg_context *keeper = ((void **)data)[0];
     seg_tensors *kept = ((void **)data)[1];
-    for (const seg_tensor *tensor = kept->first ? NULL : checkpoint->first; tensor;
+    for (const seg_tensor *tensor = kept->first ? nullptr : checkpoint->first; tensor;
          tensor = tensor->next) {
         seg_array copy = tensor->array;
         copy.data =

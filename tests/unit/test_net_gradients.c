@@ -53,7 +53,7 @@ static problem *make_problem(bool narrow, bool batch_statistics)
         }
     }
     task->plan = (seg_plan){&task->network, BATCH, HEIGHT, WIDTH, narrow, .trains = true};
-    assert_ok(seg_plan_prepare(context, &task->plan, NULL));
+    assert_ok(seg_plan_prepare(context, &task->plan, nullptr));
     assert_ok(seg_pass_create(context, &task->plan, &task->pass));
     assert_ok(seg_lesson_create(context, &task->plan, &task->lesson));
     task->lesson.batch_statistics = batch_statistics;

@@ -6,8 +6,8 @@ static const seg_option steps = {"step_count", SEG_OPTION_INTEGER, 1, 10, .fallb
 static const seg_option points = {"points", SEG_OPTION_NUMBERS, .minimum = -9, .maximum = 9};
 static const seg_option fast = {"fast", SEG_OPTION_BOOLEAN, .fallback = "false"};
 static const seg_option shape = {"shape", SEG_OPTION_CHOICE,
-                                 .choices = (const char *const[]){"round", "flat", NULL}};
-static const seg_option *const table[] = {&steps, &points, &fast, &shape, NULL};
+                                 .choices = (const char *const[]){"round", "flat", nullptr}};
+static const seg_option *const table[] = {&steps, &points, &fast, &shape, nullptr};
 
 START_TEST(values_are_parsed_by_their_type)
 {

@@ -15,7 +15,7 @@ static seg_array zeros(seg_type type, const size_t shape[SEG_MAX_RANK])
     while (rank < SEG_MAX_RANK && shape[rank] > 0) {
         rank++;
     }
-    seg_array array = seg_array_of(NULL, type, rank, shape);
+    seg_array array = seg_array_of(nullptr, type, rank, shape);
     array.data = test_allocate(seg_array_count(&array), seg_type_size(type));
     return array;
 }
@@ -23,7 +23,7 @@ static seg_array zeros(seg_type type, const size_t shape[SEG_MAX_RANK])
 static seg_options options_with(const char *name, const char *text)
 {
     seg_options options;
-    assert_ok(seg_options_create(context, (const seg_option *const[]){SEG_REFINE_OPTIONS, NULL},
+    assert_ok(seg_options_create(context, (const seg_option *const[]){SEG_REFINE_OPTIONS, nullptr},
                                  &options));
     if (name) {
         assert_ok(seg_options_set(context, &options, name, text));
@@ -104,9 +104,9 @@ static const struct {
     {SEG_PROBABILITIES, -NAN, "NaN at [1, 2, 3]"},
     {SEG_PROBABILITIES, -2, "as logits"},
     {SEG_PROBABILITIES, 1.5F, "1.5 at [1, 2, 3]"},
-    {SEG_PROBABILITIES, 1.001F, NULL},
+    {SEG_PROBABILITIES, 1.001F, nullptr},
     {SEG_LOGITS, INFINITY, "inf at [1, 2, 3]"},
-    {SEG_LOGITS, -INFINITY, NULL},
+    {SEG_LOGITS, -INFINITY, nullptr},
 };
 
 START_TEST(bad_values_are_named_with_their_position)
@@ -115,7 +115,7 @@ START_TEST(bad_values_are_named_with_their_position)
                                     zeros(SEG_FLOAT32, (size_t[SEG_MAX_RANK]){2, 6, 7}),
                                     .kind = value_cases[_i].kind};
     ((float *)input.scores.data)[6 * 7 + 2 * 7 + 3] = value_cases[_i].value;
-    seg_options options = options_with(NULL, NULL);
+    seg_options options = options_with(nullptr, nullptr);
     seg_inference inference;
     const seg_status status = seg_prepare_refine(context, &input, &options, &inference);
     if (value_cases[_i].error) {
@@ -161,7 +161,7 @@ END_TEST
 START_TEST(the_colour_sigma_follows_each_band)
 {
     const float pixels[] = {0, 0, 0.5F, 0.9F, 0.7F, 0.51F};
-    seg_options options = options_with(NULL, NULL);
+    seg_options options = options_with(nullptr, nullptr);
     const seg_crf_preset preset = {.bilateral_srgb = UINT8_MAX};
     assert_ok(
         seg_suggest_preset(context, &options, &preset, &(seg_image){pixels, SEG_FLOAT32, 2, 1, 3}));
@@ -170,7 +170,7 @@ START_TEST(the_colour_sigma_follows_each_band)
     ck_assert_double_eq_tol(sigmas[1], 1, 1e-6);
     ck_assert_double_eq_tol(sigmas[2], 0.01, 1e-6);
 
-    options = options_with(NULL, NULL);
+    options = options_with(nullptr, nullptr);
     assert_ok(seg_suggest_preset(context, &options, &preset,
                                  &(seg_image){(uint16_t[]){100, 3000}, SEG_UINT16, 2, 1, 1}));
     ck_assert_double_eq_tol(seg_options_number(&options, &seg_option_bilateral_srgb), 4095, 1e-6);

@@ -34,8 +34,8 @@ static seg_cgroup_limits limits_of(const char *const (*tree)[2], int count)
 START_TEST(version_2_takes_the_tightest_of_the_ancestors)
 {
     const char *const tree[][2] = {
-        {"self", "0::/pod/box\n"},        {"pod", NULL},     {"pod/cpu.max", "150000 100000\n"},
-        {"pod/memory.max", "4000\n"},     {"pod/box", NULL}, {"pod/box/cpu.max", "max 100000\n"},
+        {"self", "0::/pod/box\n"},        {"pod", nullptr},     {"pod/cpu.max", "150000 100000\n"},
+        {"pod/memory.max", "4000\n"},     {"pod/box", nullptr}, {"pod/box/cpu.max", "max 100000\n"},
         {"pod/box/memory.max", "3000\n"},
     };
     const seg_cgroup_limits limits = limits_of(tree, 7);
@@ -48,10 +48,10 @@ START_TEST(version_1_is_found_at_a_container_s_root)
 {
     const char *const tree[][2] = {
         {"self", "5:cpu,cpuacct:/docker/abc\n4:memory:/docker/abc\n"},
-        {"cpu,cpuacct", NULL},
+        {"cpu,cpuacct", nullptr},
         {"cpu,cpuacct/cpu.cfs_quota_us", "300000\n"},
         {"cpu,cpuacct/cpu.cfs_period_us", "100000\n"},
-        {"memory", NULL},
+        {"memory", nullptr},
         {"memory/memory.limit_in_bytes", "5000\n"},
     };
     const seg_cgroup_limits limits = limits_of(tree, 6);

@@ -4,7 +4,7 @@
 #include "server/admission.h"
 #include "tests/unit/harness.h"
 
-static const size_t unit = SEG_MEBIBYTE;
+constexpr size_t unit = SEG_MEBIBYTE;
 
 START_TEST(only_as_many_estimates_count_as_there_are_workers)
 {
@@ -70,7 +70,7 @@ static long allocations_left;
 
 static void *malloc_until_none_left(size_t size)
 {
-    return allocations_left-- > 0 ? malloc(size) : NULL;
+    return allocations_left-- > 0 ? malloc(size) : nullptr;
 }
 
 /* The first run has no room at all, and each has more, until one gives the right answer. */

@@ -9,7 +9,7 @@ enum { SEEDS = 40 };
 
 static void assert_proves(const seg_energy *energy, seg_solver solver)
 {
-    ck_assert_msg(tiny_solve(energy, solver, NULL).optimal, "%s", seg_solver_names[solver]);
+    ck_assert_msg(tiny_solve(energy, solver, nullptr).optimal, "%s", seg_solver_names[solver]);
 }
 
 START_TEST(exact_solvers_find_the_minimum)
@@ -37,10 +37,10 @@ START_TEST(the_default_rules_out_no_label_of_the_minimum)
     int pruned = 0;
     for (int seed = 0; seed < 5 * SEEDS; seed++) {
         const seg_energy energy = tiny_energy(seed, TINY_GRID_8, TINY_ANY, 20, 2 + seed / 2 % 3);
-        const seg_solution solution = tiny_solve(&energy, SEG_SOLVER_AUTO, NULL);
+        const seg_solution solution = tiny_solve(&energy, SEG_SOLVER_AUTO, nullptr);
         ck_assert(solution.optimal);
         ck_assert_double_eq_tol(solution.energy,
-                                tiny_solve(&energy, SEG_SOLVER_ELIMINATION, NULL).energy,
+                                tiny_solve(&energy, SEG_SOLVER_ELIMINATION, nullptr).energy,
                                 TINY_TOLERANCE);
         pruned += solution.used[SEG_SOLVER_ELIMINATION];
     }
@@ -53,7 +53,7 @@ START_TEST(qpbo_labels_persist_in_every_minimum)
     int persistent = 0;
     for (int seed = 0; seed < 5 * SEEDS; seed++) {
         const seg_energy energy = tiny_energy(seed, _i, TINY_ANY, 9, 2);
-        const seg_solution solution = tiny_solve(&energy, SEG_SOLVER_QPBO, NULL);
+        const seg_solution solution = tiny_solve(&energy, SEG_SOLVER_QPBO, nullptr);
         const double minimum = tiny_minimum(&energy);
         uint16_t labels[TINY_MAX_NODES] = {0};
         do {
@@ -87,8 +87,8 @@ START_TEST(probing_proves_and_improving_escapes_local_minima)
     for (int seed = 0; seed < SEEDS; seed++) {
         const seg_energy small = frustrated_energy(seed, 6);
         const seg_energy larger = frustrated_energy(seed, TINY_MAX_NODES);
-        proven += tiny_solve(&small, SEG_SOLVER_QPBO, NULL).optimal;
-        const seg_solution stuck = tiny_solve(&larger, SEG_SOLVER_ICM, NULL);
+        proven += tiny_solve(&small, SEG_SOLVER_QPBO, nullptr).optimal;
+        const seg_solution stuck = tiny_solve(&larger, SEG_SOLVER_ICM, nullptr);
         const double energy = tiny_solve(&larger, SEG_SOLVER_QPBO, stuck.labels).energy;
         ck_assert_double_le(energy, stuck.energy);
         trapped += stuck.energy > tiny_minimum(&larger) + TINY_TOLERANCE;
@@ -103,7 +103,7 @@ START_TEST(annealing_finds_the_minimum_of_frustrated_energies)
 {
     for (int seed = 0; seed < SEEDS; seed++) {
         const seg_energy energy = frustrated_energy(seed, 10);
-        ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_ANNEALING, NULL).energy,
+        ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_ANNEALING, nullptr).energy,
                                 tiny_minimum(&energy), TINY_TOLERANCE);
     }
 }
@@ -132,7 +132,7 @@ START_TEST(belief_propagation_is_exact_on_forests)
         const seg_energy energy = tiny_energy(seed, TINY_FOREST, _i, 5, 5);
         assert_proves(&energy, SEG_SOLVER_BP);
         assert_proves(&energy, SEG_SOLVER_TRWS);
-        const float *marginals = tiny_solve(&energy, SEG_SOLVER_SUM_PRODUCT, NULL).marginals;
+        const float *marginals = tiny_solve(&energy, SEG_SOLVER_SUM_PRODUCT, nullptr).marginals;
         double sums[5][5] = {{0}};
         double total = 0;
         uint16_t labels[TINY_MAX_NODES] = {0};
@@ -169,7 +169,7 @@ START_TEST(fast_messages_match_the_quadratic_ones)
         for (int sums = 0; sums < 2; sums++) {
             float messages[2][4 * SEEDS] = {{0}};
             const seg_link link = {1, 0};
-            const __typeof__(&seg_sum_message) send = sums ? seg_sum_message : seg_minimum_message;
+            const typeof(&seg_sum_message) send = sums ? seg_sum_message : seg_minimum_message;
             const float fast = send(&energy, 0, link, costs, least, messages[0]);
             double error = fabsf(fast - send(&plain, 0, link, costs, least, messages[1]));
             for (int label = 0; label < count; label++) {
@@ -187,9 +187,9 @@ START_TEST(sweeps_are_exact_on_every_instruction_set)
     for (int seed = 0; seed < SEEDS && seg_use_isa(_i); seed++) {
         const seg_energy energy =
             tiny_energy(seed, TINY_FOREST, seed / 2 % TINY_PRIORS, 20, 7 + seed);
-        const double minimum = tiny_solve(&energy, SEG_SOLVER_ELIMINATION, NULL).energy;
-        const seg_solution bounded = tiny_solve(&energy, SEG_SOLVER_TRWS, NULL);
-        ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_BP, NULL).energy, minimum,
+        const double minimum = tiny_solve(&energy, SEG_SOLVER_ELIMINATION, nullptr).energy;
+        const seg_solution bounded = tiny_solve(&energy, SEG_SOLVER_TRWS, nullptr);
+        ck_assert_double_eq_tol(tiny_solve(&energy, SEG_SOLVER_BP, nullptr).energy, minimum,
                                 TINY_TOLERANCE);
         ck_assert_double_eq_tol(bounded.energy, minimum, TINY_TOLERANCE);
         ck_assert_double_eq_tol(bounded.lower_bound, minimum, TINY_TOLERANCE);
@@ -234,7 +234,7 @@ START_TEST(every_solver_obeys_its_memory_bound_time_limit_and_cancelling)
 {
     const int labels = _i == SEG_SOLVER_MAXFLOW || _i == SEG_SOLVER_QPBO ? 2 : 4;
     const seg_energy energy = tiny_energy(2, TINY_GRID_8, TINY_CONVEX, 3000, labels);
-    const seg_solution full = tiny_solve(&energy, _i, NULL);
+    const seg_solution full = tiny_solve(&energy, _i, nullptr);
     seg_solve_settings settings = {_i, .time_limit = 0};
     seg_solution solution;
     assert_ok(seg_solve(context, &energy, &settings, &solution));

@@ -47,7 +47,7 @@ static seg_status train(seg_sample *scenes, size_t count, int classes, int round
     const seg_samples samples = listed_samples(scenes, count);
     *tensors = (seg_tensors){0};
     return seg_textonboost_train(context,
-                                 &(seg_textonboost_training){&samples, classes, rounds, 1, NULL},
+                                 &(seg_textonboost_training){&samples, classes, rounds, 1, nullptr},
                                  tensors, &(seg_curve){0});
 }
 
@@ -117,8 +117,8 @@ START_TEST(filters_match_their_definitions)
         const float *response = seg_filter_row(&filtering, row, 0) + site;
         for (int i = 0; i < seg_filter_count(3); i++, response += filtering.stride) {
             const double expected =
-                i < 4 ? reference_filter(image, x, y, 0, 1 << i, 2, 0) +
-                            reference_filter(image, x, y, 0, 1 << i, 0, 2)
+                i < 4   ? reference_filter(image, x, y, 0, 1 << i, 2, 0) +
+                              reference_filter(image, x, y, 0, 1 << i, 0, 2)
                 : i < 8 ? reference_filter(image, x, y, 0, 2 << (i - 4) / 2, 1 - i % 2, i % 2)
                         : reference_filter(image, x, y, (i - 8) % 3, 1 << (i - 8) / 3, 0, 0);
             ck_assert_double_eq_tol(*response, expected, 1e-5);
@@ -151,9 +151,9 @@ static int reference_sum(const box_check *check, seg_feature box, int x, int y)
     return sum;
 }
 
-static seg_status check_boxes(seg_context *unused, void *data, const seg_tile *tile)
+static seg_status check_boxes([[maybe_unused]] seg_context *unused, void *data,
+                              const seg_tile *tile)
 {
-    (void)unused;
     box_check *check = data;
     check->cells += tile->width * tile->height;
     for (int channel = 0; channel < seg_channel_count(&check->textons); channel++) {

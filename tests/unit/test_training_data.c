@@ -48,7 +48,7 @@ static seg_split split_of(const seg_samples *samples)
 {
     seg_inventory inventory;
     seg_split split;
-    assert_ok(seg_take_inventory(context, samples, CLASSES, NULL, &inventory));
+    assert_ok(seg_take_inventory(context, samples, CLASSES, nullptr, &inventory));
     assert_ok(seg_split_samples(context, samples, &inventory, &split));
     return split;
 }
@@ -58,7 +58,7 @@ START_TEST(only_sets_with_a_layout_are_rescaled)
     const seg_samples samples = {20, draw, &(recipe){.has_horizon = _i}};
     seg_inventory inventory;
     seg_input input;
-    assert_ok(seg_take_inventory(context, &samples, CLASSES, NULL, &inventory));
+    assert_ok(seg_take_inventory(context, &samples, CLASSES, nullptr, &inventory));
     assert_ok(seg_choose_input(context, &inventory, SEG_SCALE_AUTO, 0, &input));
     ck_assert_int_eq(input.width, _i ? WIDTH : 0);
 
@@ -151,7 +151,7 @@ START_TEST(markers_are_brought_near_but_a_rare_class_is_not)
     seg_inventory inventory;
     seg_input input;
     seg_samples fitted;
-    assert_ok(seg_take_inventory(context, &samples, CLASSES, NULL, &inventory));
+    assert_ok(seg_take_inventory(context, &samples, CLASSES, nullptr, &inventory));
     assert_ok(seg_choose_input(context, &inventory, SEG_SCALE_KEEP, 0, &input));
     assert_ok(seg_fit_samples(context, &samples, &input, &fitted));
     const float *values = load(&fitted, 0).image.pixels;
@@ -162,9 +162,9 @@ START_TEST(markers_are_brought_near_but_a_rare_class_is_not)
 END_TEST
 
 /* One pixel of each class. */
-static seg_status draw_classes(seg_context *own, void *data, size_t index, seg_sample *sample)
+static seg_status draw_classes(seg_context *own, [[maybe_unused]] void *data, size_t index,
+                               seg_sample *sample)
 {
-    (void)data;
     uint16_t *values = seg_allocate(own, WIDTH, sizeof *values);
     uint8_t *labels = seg_allocate(own, WIDTH, 1);
     for (int pixel = 0; pixel < WIDTH; pixel++) {
@@ -177,10 +177,10 @@ static seg_status draw_classes(seg_context *own, void *data, size_t index, seg_s
 
 START_TEST(ranges_are_found_among_many_images_of_many_classes)
 {
-    const seg_samples samples = {3000, draw_classes, NULL};
+    const seg_samples samples = {3000, draw_classes, nullptr};
     seg_inventory inventory;
     seg_input input;
-    assert_ok(seg_take_inventory(context, &samples, WIDTH, NULL, &inventory));
+    assert_ok(seg_take_inventory(context, &samples, WIDTH, nullptr, &inventory));
     assert_ok(seg_choose_input(context, &inventory, SEG_SCALE_KEEP, 0, &input));
     ck_assert_float_eq(input.ranges[0].black, 100);
     ck_assert_float_eq(input.ranges[0].white, 3099);
@@ -201,7 +201,7 @@ START_TEST(samples_past_the_memory_budget_come_from_disk_or_are_loaded_again)
     seg_samples stored = source;
     seg_sample_store *store;
     assert_ok(seg_sample_store_create(context, (size_t)IN_MEMORY * ROOM_FOR_ONE,
-                                      _i ? "/var/tmp/samples" : NULL, NULL, &store));
+                                      _i ? "/var/tmp/samples" : nullptr, nullptr, &store));
     assert_ok(seg_store_samples(context, store, &stored));
     loads = 0;
     for (size_t index = 0; index < COUNT; index++) {
@@ -215,10 +215,10 @@ START_TEST(samples_past_the_memory_budget_come_from_disk_or_are_loaded_again)
 END_TEST
 
 /* Two bands hold each pixel's place. The right half is unlabelled. */
-static seg_status draw_places(seg_context *own, void *data, size_t index, seg_sample *sample)
+static seg_status draw_places(seg_context *own, [[maybe_unused]] void *data,
+                              [[maybe_unused]] size_t index, seg_sample *sample)
 {
-    (void)data, (void)index;
-    uint16_t(*places)[2] = seg_allocate(own, PIXELS, sizeof *places);
+    uint16_t (*places)[2] = seg_allocate(own, PIXELS, sizeof *places);
     uint8_t *labels = seg_allocate(own, PIXELS, 1);
     for (int pixel = 0; pixel < PIXELS; pixel++) {
         places[pixel][0] = pixel % WIDTH;
@@ -234,7 +234,7 @@ START_TEST(windows_of_large_images_hold_each_label_once)
 {
     enum { COUNT = 2, SIDE = 20, LABELLED_WINDOWS = 2 * 3 };
     const bool large = _i;
-    seg_samples samples = {COUNT, draw_places, NULL};
+    seg_samples samples = {COUNT, draw_places, nullptr};
     assert_ok(seg_cut_into_windows(context, PIXELS - large, SIDE, &samples));
     ck_assert_int_eq(samples.count, large ? COUNT * LABELLED_WINDOWS : COUNT);
 

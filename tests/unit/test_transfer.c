@@ -55,8 +55,8 @@ static seg_tensors build(seg_sample *scenes, size_t count, size_t size)
 {
     const seg_samples samples = listed_samples(scenes, count);
     seg_tensors tensors = {0};
-    assert_ok(seg_transfer_build(context, &samples, &(seg_transfer_training){CLASSES, size, NULL},
-                                 &tensors));
+    assert_ok(seg_transfer_build(context, &samples,
+                                 &(seg_transfer_training){CLASSES, size, nullptr}, &tensors));
     return tensors;
 }
 

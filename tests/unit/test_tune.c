@@ -137,15 +137,15 @@ static seg_status label(seg_context *own, void *data, size_t index, seg_options 
     }
     *trial = (seg_trial){{truth, PIXELS, 1},
                          {predicted, PIXELS, 1},
-                         {wants_marginals ? marginals : NULL, PIXELS, 1, CLASSES}};
+                         {wants_marginals ? marginals : nullptr, PIXELS, 1, CLASSES}};
     return SEG_OK;
 }
 
 static seg_options new_options(void)
 {
     seg_options options;
-    assert_ok(seg_options_create(context, (const seg_option *const[]){SEG_CRF_OPTIONS, &dial, NULL},
-                                 &options));
+    assert_ok(seg_options_create(
+        context, (const seg_option *const[]){SEG_CRF_OPTIONS, &dial, nullptr}, &options));
     return options;
 }
 
@@ -154,7 +154,7 @@ static seg_options searched(planted plant, const seg_options *fixed, int evaluat
     seg_options options = new_options();
     assert_ok(seg_options_set(context, &options, "bilateral_weight", "2"));
     assert_ok(
-        seg_suggest_crf_options(context, &options, &(seg_image){NULL, SEG_UINT8, 400, 400, 3}));
+        seg_suggest_crf_options(context, &options, &(seg_image){nullptr, SEG_UINT8, 400, 400, 3}));
     assert_ok(seg_options_set(context, &options, "solver", plant.on_grid ? "swap" : "meanfield"));
     const seg_search search = {.labeller = {SAMPLES, CLASSES, label, &plant},
                                .knobs = &(seg_knob){&dial, (double[]){0, 1, 2, 3, 4}, 5},
@@ -173,7 +173,7 @@ static seg_options searched(planted plant, const seg_options *fixed, int evaluat
 
 START_TEST(the_search_recovers_planted_options_on_any_threads)
 {
-    const seg_options options = searched((planted){.offset = 2}, NULL, EVALUATIONS);
+    const seg_options options = searched((planted){.offset = 2}, nullptr, EVALUATIONS);
     ck_assert_double_eq(seg_options_number(&options, &seg_option_bilateral_weight), 8);
     ck_assert_double_eq(seg_options_number(&options, &dial), 3);
     ck_assert_int_gt(seg_options_integer(&options, &seg_option_iterations), 0);
@@ -182,7 +182,7 @@ START_TEST(the_search_recovers_planted_options_on_any_threads)
     ck_assert_double_eq_tol(bias[2] - bias[0], 0, 0.4);
 
     use_threads(2);
-    const seg_options again = searched((planted){.offset = 2}, NULL, EVALUATIONS);
+    const seg_options again = searched((planted){.offset = 2}, nullptr, EVALUATIONS);
     ck_assert_mem_eq(seg_options_get(&again, &seg_option_class_bias)->numbers, bias,
                      CLASSES * sizeof *bias);
 }
@@ -191,7 +191,7 @@ END_TEST
 START_TEST(a_solver_without_marginals_gets_a_bias_too)
 {
     const seg_options options =
-        searched((planted){.offset = 2, .on_grid = true}, NULL, EVALUATIONS);
+        searched((planted){.offset = 2, .on_grid = true}, nullptr, EVALUATIONS);
     ck_assert_int_gt(seg_options_integer(&options, &seg_option_iterations), 0);
     const seg_value *bias = seg_options_get(&options, &seg_option_class_bias);
     ck_assert(bias->known);
@@ -201,7 +201,7 @@ END_TEST
 
 START_TEST(a_crf_that_does_harm_is_turned_off_even_on_a_small_budget)
 {
-    const seg_options options = searched((planted){.crf_noise = 2}, NULL, 8);
+    const seg_options options = searched((planted){.crf_noise = 2}, nullptr, 8);
     ck_assert_int_eq(seg_options_integer(&options, &seg_option_iterations), 0);
 }
 END_TEST
@@ -211,7 +211,7 @@ START_TEST(an_iteration_is_added_only_for_a_clear_gain)
     seg_options options = new_options();
     assert_ok(seg_options_set(context, &options, "iterations", "2"));
     assert_ok(
-        seg_suggest_crf_options(context, &options, &(seg_image){NULL, SEG_UINT8, 400, 400, 3}));
+        seg_suggest_crf_options(context, &options, &(seg_image){nullptr, SEG_UINT8, 400, 400, 3}));
     planted plant = {.settling = _i ? 0.05 : 0.002};
     const seg_search search = {.labeller = {SAMPLES, CLASSES, label, &plant},
                                .knobs = &(seg_knob){&seg_option_iterations, (double[]){2, 3}, 2},
@@ -235,7 +235,7 @@ END_TEST
 
 START_TEST(a_gain_on_which_samples_disagree_is_not_taken)
 {
-    const seg_options options = searched((planted){.one_lucky = true}, NULL, 20);
+    const seg_options options = searched((planted){.one_lucky = true}, nullptr, 20);
     ck_assert_double_eq(seg_options_number(&options, &seg_option_bilateral_weight), 2);
 }
 END_TEST
@@ -264,8 +264,8 @@ static double fitted_bias(size_t count, const double *start)
 
 START_TEST(a_bias_needs_the_evidence_of_several_samples)
 {
-    ck_assert_double_eq(fitted_bias(SAMPLES, NULL), 2);
-    ck_assert_double_eq(fitted_bias(1, NULL), 0);
+    ck_assert_double_eq(fitted_bias(SAMPLES, nullptr), 2);
+    ck_assert_double_eq(fitted_bias(1, nullptr), 0);
     ck_assert_double_eq(fitted_bias(1, (double[]){0, 3}), -3);
 }
 END_TEST

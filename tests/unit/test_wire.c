@@ -16,8 +16,8 @@ enum { TRIALS = 20000, TEXT_SIZE = 512 };
 
 static bool parses_as_strtod(const char *text)
 {
-    const char *end = NULL;
-    char *true_end = NULL;
+    const char *end = nullptr;
+    char *true_end = nullptr;
     const double number = seg_parse_decimal(text, &end), truth = strtod(text, &true_end);
     return end == true_end && (number == truth || (isnan(number) && isnan(truth)) ||
                                fabs(number - truth) <= 3 * DBL_EPSILON * fabs(truth));
@@ -68,7 +68,7 @@ START_TEST(floats_are_written_so_that_they_read_back)
         memcpy(&number, &(uint32_t){seg_random_bits(&random)}, sizeof number);
         number = trial < SEG_COUNT(edges) ? edges[trial] : number;
         *seg_write_float(text, number) = '\0';
-        same = isfinite(number) ? strtof(text, NULL) == number &&
+        same = isfinite(number) ? strtof(text, nullptr) == number &&
                                       (float)seg_parse_decimal(text, &(const char *){0}) == number
                                 : strcmp(text, "null") == 0;
     }
@@ -117,7 +117,7 @@ START_TEST(an_outline_keeps_what_surrounds_its_parts_at_any_length)
         char *text = seg_format(context, "{\"a\":\"%*s\",\"part\":[1,2],\"z\":7}", length, "");
         seg_outline outline;
         assert_ok(seg_outline_parse(context, (seg_span){(uint8_t *)text, strlen(text)},
-                                    (const char *[]){"part", NULL}, 1, &outline));
+                                    (const char *[]){"part", nullptr}, 1, &outline));
         ck_assert_int_eq(json_string_length(json_object_get(outline.root, "a")), length);
         ck_assert_int_eq(json_integer_value(json_object_get(outline.root, "z")), 7);
         const seg_span part = seg_outline_span(&outline, json_object_get(outline.root, "part"));

@@ -31,7 +31,7 @@ bool tiny_next(const seg_energy *energy, uint16_t *labels);
 double tiny_minimum(const seg_energy *energy);
 
 /* Also checks what must hold of every answer: its energy, its bound, its claim to be optimal, and
- * the memory estimate. `start` may be NULL. */
+ * the memory estimate. `start` may be nullptr. */
 seg_solution tiny_solve(const seg_energy *energy, seg_solver solver, const uint16_t *start);
 
 #define TINY_TOLERANCE 1e-4

@@ -47,7 +47,7 @@ static seg_crf *describe(const seg_python_crf *model, float *start, description 
                                         .channel_stride = (ptrdiff_t)model->width * model->height},
                              .kernels = storage->kernels,
                              .kernel_count = model->kernel_count,
-                             .start = start ? &storage->start : NULL,
+                             .start = start ? &storage->start : nullptr,
                              .filters = model->filters};
     return &storage->crf;
 }
@@ -55,7 +55,7 @@ static seg_crf *describe(const seg_python_crf *model, float *start, description 
 seg_status seg_python_build_filters(seg_session *session, seg_python_crf *model)
 {
     description storage;
-    seg_crf *crf = describe(model, NULL, &storage);
+    seg_crf *crf = describe(model, nullptr, &storage);
     crf->iterations = 1;
     return seg_crf_build_filters(&session->context, crf, &model->filters);
 }

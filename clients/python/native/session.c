@@ -9,14 +9,14 @@ seg_session *seg_python_open(int workers)
 {
     seg_session *session = calloc(1, sizeof *session);
     if (!session) {
-        return NULL;
+        return nullptr;
     }
     session->context.arena = seg_arena_create(SEG_ARENA_DEFAULT_KEEP);
     session->context.pool =
         seg_pool_create((workers > 0 ? workers : seg_available_processors()) - 1);
     if (!session->context.arena || !session->context.pool) {
         seg_python_close(session);
-        return NULL;
+        return nullptr;
     }
     return session;
 }
@@ -42,7 +42,7 @@ void seg_python_clear(seg_session *session)
 seg_status seg_python_prepare_refine(seg_session *session, const seg_refine_input *input,
                                      const char *const *settings, int *shape)
 {
-    static const seg_option *const table[] = {SEG_REFINE_OPTIONS, NULL};
+    static const seg_option *const table[] = {SEG_REFINE_OPTIONS, nullptr};
     seg_context *context = &session->context;
     SEG_TRY(seg_options_create(context, table, &session->options));
     for (; *settings; settings += 2) {

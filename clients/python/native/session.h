@@ -6,7 +6,7 @@
 #include "core/refine/changes.h"
 #include "core/refine/refine.h"
 
-#define SEG_EXPORT __attribute__((visibility("default")))
+#define SEG_EXPORT [[gnu::visibility("default")]]
 
 /* Memory and threads that last from call to call. One thread uses a session at a time. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     seg_inference inference; /* likewise */
 } seg_session;
 
-/* 0 workers are as many as the process has processors. NULL on failure. */
+/* 0 workers are as many as the process has processors. nullptr on failure. */
 SEG_EXPORT seg_session *seg_python_open(int workers);
 SEG_EXPORT void seg_python_close(seg_session *session);
 SEG_EXPORT const char *seg_python_error(const seg_session *session);
@@ -23,8 +23,8 @@ SEG_EXPORT const char *seg_python_error(const seg_session *session);
 /* Frees what earlier calls left in the session. */
 SEG_EXPORT void seg_python_clear(seg_session *session);
 
-/* `settings` holds names and values in turn, and is NULL-ended. `shape` gets the answer's depth (0
- * for an image), height, width and classes. The arrays must last until seg_python_refine. */
+/* `settings` holds names and values in turn, and is nullptr-ended. `shape` gets the answer's depth
+ * (0 for an image), height, width and classes. The arrays must last until seg_python_refine. */
 SEG_EXPORT seg_status seg_python_prepare_refine(seg_session *session, const seg_refine_input *input,
                                                 const char *const *settings, int *shape);
 

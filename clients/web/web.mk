@@ -1,1 +1,0 @@
-$(BUILD)/server/page.o: $(wildcard clients/web/*)
