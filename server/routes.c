@@ -179,8 +179,9 @@ seg_status seg_route(seg_exchange *exchange)
                         "there is no route '%.100s'; /openapi.json lists them", exchange->path);
     }
     SEG_TRY(check_method(exchange, found));
-    if (name[0] && !(exchange->name = seg_format(&exchange->context, "%s", name))) {
-        return SEG_NO_MEMORY;
+    if (name[0]) {
+        exchange->name = seg_format(&exchange->context, "%s", name);
+        SEG_TRY(exchange->name ? SEG_OK : SEG_NO_MEMORY);
     }
     return found->handle(exchange);
 }

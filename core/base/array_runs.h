@@ -34,6 +34,7 @@ static inline ptrdiff_t seg_run_start(const seg_array *array, const seg_runs *ru
 {
     ptrdiff_t start = 0;
     for (int axis = runs->outer_rank - 1; axis >= 0; axis--) {
+        // NOLINTNEXTLINE(*.ArrayBound): outer_rank is at most the rank
         start += (ptrdiff_t)(run % array->shape[axis]) * array->strides[axis];
         run /= array->shape[axis];
     }

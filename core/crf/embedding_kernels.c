@@ -118,6 +118,7 @@ SEG_SPECIALISED bool embed_row(const seg_embedding *embedding, const seg_lattice
             return false;
         }
         for (int index = embedding->axes; index < corners - 1; index++) {
+            // NOLINTNEXTLINE(*.ArrayBound): axes is never negative
             features[index] -= embedding->sum_discount * sum;
         }
         const size_t block = seg_grid_block(grid, column, row, tile->z);

@@ -161,7 +161,7 @@ seg_status seg_resize_labels(seg_context *context, const seg_labels *labels, int
         const uint8_t *source =
             labels->classes + (size_t)nearest_input(y, labels->height, height) * labels->width;
         uint8_t *row = classes + (size_t)y * width;
-        if (source == previous) {
+        if (y > 0 && source == previous) {
             memcpy(row, row - width, width);
             continue;
         }

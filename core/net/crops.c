@@ -179,6 +179,7 @@ static void find_taps(const view_axis *axis, axis_taps *taps)
         weights[taps->taps - 1] = inside - taps->first[pixel];
         weights[0] = 1 - (inside - taps->first[pixel]);
     }
+    // NOLINTNEXTLINE(*.ArrayBound): a view shows from one pixel to a crop's side
     const int start = taps->first[0], end = taps->first[axis->shown - 1];
     taps->least = SEG_MIN(start, end);
     taps->span = SEG_MAX(start, end) + taps->taps - taps->least;

@@ -37,6 +37,7 @@ static void integrate(const seg_texture_maps *maps, int texton_count, int channe
             read_channel(maps, texton_count, channel, y, left + before, end - before,
                          values + before);
             memset(values, values[before], before);
+            // NOLINTNEXTLINE(*.ArrayBound): a tile starts inside the maps, so end is positive
             memset(values + end, values[end - 1], SEG_TILE_STRIDE - end);
             uint16_t sum = 0;
             for (int x = 0; x < SEG_TILE_STRIDE; x++) {

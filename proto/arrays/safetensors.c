@@ -173,6 +173,7 @@ static bool parse_tensor(json_t *entry, seg_bytes data, seg_array *array)
     if (type == SEG_TYPE_COUNT) {
         return false;
     }
+    // NOLINTNEXTLINE(*.NullPointerArithm): the data follows a header that was read
     *array = seg_array_of(data.data + start, type, (int)json_array_size(lengths), shape);
     return tensor_size(array) == (size_t)(end - start);
 }
@@ -190,10 +191,11 @@ static seg_status read_tensors(seg_context *context, json_t *header, seg_bytes d
             continue;
         }
         /* The total refuses tensors that share bytes, which could fill any amount of memory. */
-        if (!parse_tensor(entry, data, &array) || (total += tensor_size(&array)) > data.size) {
+        if (!parse_tensor(entry, data, &array) || tensor_size(&array) > data.size - total) {
             return seg_fail(context, SEG_INVALID,
                             "the type, shape or offsets of the tensor '%.60s' are wrong", name);
         }
+        total += tensor_size(&array);
         if ((uintptr_t)array.data % seg_type_size(array.type) != 0) {
             array.data = seg_duplicate(context, array.data, tensor_size(&array), 1);
         }

@@ -159,8 +159,12 @@ seg_status seg_make_folder(seg_context *context, const char *path)
     }
     for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(prefix, NEW_FOLDER_MODE) != 0 && !seg_is_folder(prefix)) {
-            return fail_on(context, "create the folder", prefix);
+        if (mkdir(prefix, NEW_FOLDER_MODE) != 0) {
+            const int cause = errno;
+            if (!seg_is_folder(prefix)) {
+                errno = cause;
+                return fail_on(context, "create the folder", prefix);
+            }
         }
         *slash = '/';
     }

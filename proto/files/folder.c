@@ -48,6 +48,7 @@ static bool is_input(int folder, const char *name)
     static const char *const extensions[] = {".png", ".jpg",  ".jpeg", ".webp",
                                              ".tif", ".tiff", ".npy"};
     struct stat facts;
+    // NOLINTNEXTLINE(*.StdCLibraryFunctions): dirfd cannot fail on an open stream
     if (name[0] == '.' || (fstatat(folder, name, &facts, 0) == 0 && !S_ISREG(facts.st_mode))) {
         return false;
     }
