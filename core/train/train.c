@@ -92,11 +92,14 @@ seg_status seg_train(seg_context *context, const seg_training *training, seg_mod
 
     SEG_TRY(seg_options_create(context, seg_segment_options, &model->options));
     SEG_TRY(seg_model_open(context, model));
-    if (!seg_holds_scenes(&inventory)) { /* a window of a scene has lost its layout */
+    const bool scenes = seg_holds_scenes(&inventory);
+    if (!scenes) { /* a window of a scene has lost its layout */
         SEG_TRY(seg_cut_into_windows(context, MOST_PIXELS_TUNED_WHOLE, WINDOW_SIDE,
                                      &record->split.validation));
     }
-    return seg_tune_model(context, model, &record->split.validation,
+    /* Textures are alike without being repeats, and tiles cover every image already. */
+    const bool may_repeat = scenes && record->split.held_out != SEG_VALIDATION_TILES;
+    return seg_tune_model(context, model, &record->split.validation, may_repeat ? samples : nullptr,
                           count_trials(training, &inventory, &record->split), training->progress,
                           &record->scores);
 }

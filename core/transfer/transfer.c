@@ -169,6 +169,31 @@ seg_status seg_transfer_labels(seg_context *context, const seg_transfer_index *i
     return SEG_OK;
 }
 
+seg_status seg_seen_scenes_create(seg_context *context, size_t room, seg_seen_scenes *seen)
+{
+    *seen = (seg_seen_scenes){seg_allocate(context, room, SEG_GIST_SIZE), 0};
+    return seen->gists ? SEG_OK : SEG_NO_MEMORY;
+}
+
+seg_status seg_see_scene(seg_context *context, const seg_transfer_index *index,
+                         const seg_image *image, seg_seen_scenes *seen, bool *repeats)
+{
+    const size_t mark = seg_arena_used(context->arena);
+    uint8_t *gist = seen->gists + seen->count * SEG_GIST_SIZE;
+    seg_image thumbnail;
+    SEG_TRY(seg_scene_thumbnail(context, image, index->grid, &thumbnail));
+    SEG_TRY(seg_describe_gist(context, &thumbnail, gist));
+    seg_neighbour *ranked = seg_list_scenes(context, seen->count);
+    if (!ranked) {
+        return SEG_NO_MEMORY;
+    }
+    seg_rank_scenes(seen->gists, gist, ranked, seen->count);
+    *repeats = seen->count > 0 && ranked->distance <= index->thresholds[SEG_DUPLICATE_DISTANCE];
+    seen->count += !*repeats;
+    seg_arena_rewind(context->arena, mark);
+    return SEG_OK;
+}
+
 size_t seg_transfer_memory(const seg_transfer_index *index, int width, int height, int slots)
 {
     const size_t descriptors = SEG_MEBIBYTE + index->size * sizeof(seg_neighbour);

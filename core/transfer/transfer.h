@@ -60,6 +60,19 @@ seg_status seg_transfer_labels(seg_context *context, const seg_transfer_index *i
                                const seg_image *image, const seg_transfer_query *query,
                                seg_transfer_result *result);
 
+/* The distinct scenes among some images. */
+typedef struct {
+    uint8_t *gists;
+    size_t count;
+} seg_seen_scenes;
+
+/* Empty, in the context's arena, with room for this many images. */
+seg_status seg_seen_scenes_create(seg_context *context, size_t room, seg_seen_scenes *seen);
+
+/* Adds the image, unless it `repeats` one of them as nearly as `skip_near_duplicates` means. */
+seg_status seg_see_scene(seg_context *context, const seg_transfer_index *index,
+                         const seg_image *image, seg_seen_scenes *seen, bool *repeats);
+
 /* The most bytes that seg_transfer_labels takes from the arena, with this many pool slots. */
 size_t seg_transfer_memory(const seg_transfer_index *index, int width, int height, int slots);
 

@@ -14,7 +14,8 @@
 #include "core/segment/segment.h"
 #include "core/train/fitting.h"
 #include "core/train/split.h"
-#include "core/train/tuning.h"
+#include "core/train/tuning_set.h"
+#include "core/tune/search.h"
 #include "proto/files/dataset.h"
 #include "proto/json.h"
 #include "proto/model/model_file.h"
@@ -32,7 +33,7 @@ typedef struct {
     seg_value ignore;
     seg_inventory inventory;
     seg_split split;
-    seg_labeller validation;
+    seg_tuning_set tuning;
     test_image *images;
     const char *subset; /* the start of the names that are also scored apart */
     double gathering_milliseconds;
@@ -121,8 +122,8 @@ static seg_status prepare(seg_context *context, const json_t *setup, experiment 
                                           .log = stderr};
     SEG_TRY(split_data(context, setup, &settings, work));
     SEG_TRY(open_part(context, setup, "test", &settings, &work->test));
-    SEG_TRY(seg_make_tuning_labeller(context, &work->model, &work->split.validation, nullptr,
-                                     &work->validation));
+    SEG_TRY(seg_gather_tuning_set(context, &work->model, &work->split.validation,
+                                  &work->split.training, nullptr, &work->tuning));
     return gather_test(context, work);
 }
 
@@ -151,7 +152,7 @@ static seg_status tune(seg_context *context, const experiment *work, const json_
     seg_knob knobs[MOST_KNOBS];
     seg_options fixed;
     SEG_TRY(read_options(context, row, "fixed", &fixed));
-    seg_search search = {.labeller = work->validation,
+    seg_search search = {.labeller = work->tuning.all,
                          .knobs = knobs,
                          .knob_count = SEG_MIN(json_array_size(names), MOST_KNOBS),
                          .fixed = &fixed,

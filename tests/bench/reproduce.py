@@ -16,7 +16,7 @@ from tests.bench.table import print_head, print_row
 from tests.support.programs import BUILD, ROOT, SHARED_DATA, seg_command
 
 UNARIES = {"textonboost": "TextonBoost", "net": "the default net"}
-# IoU, of the model as trained
+# IoU, of the model as trained over its unaries, with or without their bias, whichever is better
 LEAST_GAINS = {"camvid-textonboost": 3, "camvid-net": 1, "camvid-default-net": 1}
 
 
@@ -169,7 +169,8 @@ def main():
         finished = score_rows(data, unary, rows, cache)
         print_table(data, unary, rows, finished)
         if name in LEAST_GAINS and "model" in rows:
-            gain = finished["model"]["test"][-1] - finished["bias"]["test"][-1]
+            best = max(finished[row]["test"][-1] for row in ("unary", "bias"))
+            gain = finished["model"]["test"][-1] - best
             if gain < LEAST_GAINS[name]:
                 misses.append(f"{name} gains {gain:.2f} IoU, not {LEAST_GAINS[name]}")
     if misses:

@@ -15,7 +15,7 @@ from PIL import Image
 from safetensors import safe_open
 
 from tests.support.programs import ROOT, seg_command
-from tests.support.scenes import CLASSES, make_scene, write_scenes
+from tests.support.scenes import BUILDING, CLASSES, TREE, make_scene, write_scenes
 
 QUICK = ("--unary", "textonboost", "--steps", 60)
 TWELVE_BIT_MODEL = ROOT / "tests" / "fixtures" / "textonboost-2.segm"
@@ -184,6 +184,24 @@ def test_a_bad_file_is_named_and_the_rest_are_trained_on(seg, unseen_scenes, tmp
     assert "scene001.png" in failure.stderr
     assert info(seg, out)["training"]["images"] == 3
     assert info(seg, out)["validation"]["source"] == "given"
+
+
+def test_one_clip_does_not_decide_the_options(seg, scenes, unseen_scenes, tmp_path):
+    clip = write_scenes(tmp_path, 8)
+    image, labels = make_scene(500)
+    labels[labels == TREE] = BUILDING  # here alone, what looks like a tree is ivy on a wall
+    for frame, name in enumerate(clip.names):
+        Image.fromarray(np.roll(image, frame % 2, axis=1)).save(clip.images / f"{name}.png")
+        Image.fromarray(np.roll(labels, frame % 2, axis=1)).save(clip.labels / f"{name}.png")
+    validation = "--val-images", clip.images, "--val-labels", clip.labels
+    out = tmp_path / "clip.segm"
+    seg("train", *folders(scenes), *validation, *QUICK, "--out", out)
+    assert score(seg, out, unseen_scenes)["mean_iou"] > 85
+    reported = info(seg, out)["validation"]
+    assert reported["images"] == 4
+    assert reported["tuned"]["accuracy"] == pytest.approx(
+        score(seg, out, clip)["accuracy"], abs=0.3
+    )
 
 
 def test_one_class_is_refused(seg, tmp_path):
