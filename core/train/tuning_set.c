@@ -103,8 +103,9 @@ seg_status seg_gather_tuning_set(seg_context *context, const seg_model *model,
             SEG_TRY(seg_see_scene(context, model->index, &sample.image, &seen, &repeats));
         }
         const size_t stand_ins = set->all.sample_count - set->unseen.sample_count;
-        const bool replaced =
-            repeats && stand_ins < SEG_MIN(set->unseen.sample_count, training->count);
+        const bool mostly_repeats = 2 * seen.count <= done;
+        const bool replaced = repeats && mostly_repeats &&
+                              stand_ins < SEG_MIN(set->unseen.sample_count, training->count);
         if (replaced) {
             SEG_TRY(load_next(context, training, &training_turn, &sample));
         }

@@ -13,7 +13,7 @@ typedef struct {
     seg_image guide;     /* the first image, as the CRF sees it */
 } seg_tuning_set;
 
-/* Takes an even spread of `validation`, into the context's arena. Where these repeat a scene, up to
+/* Takes an even spread of `validation`, into the context's arena. If most repeat a scene, up to
  * half give way to images of `training`, which may be nullptr. All are at the working size. */
 seg_status seg_gather_tuning_set(seg_context *context, const seg_model *model,
                                  const seg_samples *validation, const seg_samples *training,
