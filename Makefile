@@ -36,7 +36,7 @@ LIBRARY := $(BUILD)/libsegd.a
 SERVER := $(BUILD)/libserver.a
 PROGRAMS := $(BUILD)/segd $(BUILD)/seg
 
-.PHONY: all run install clean
+.PHONY: all compiler run install clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -47,8 +47,11 @@ build/packages/%: deploy/packages/%.txt
 	@deploy/install-packages.sh $<
 	@mkdir -p $(@D) && touch $@
 
+compiler: | build/packages/build
+	@deploy/check-compiler.sh $(CC)
+
 define compile_rule
-$(BUILD)/%$(1).o: %.c | build/packages/build
+$(BUILD)/%$(1).o: %.c | compiler
 	@mkdir -p $$(@D) && echo "  CC $$@"
 	@$$(COMPILE) $(2) $$(if $$(filter %_kernels.c,$$<),$$(KERNEL_FLAGS)) -c $$< -o $$@
 endef

@@ -13,6 +13,7 @@ FAMILIES = ["base", "simd", "image", "crf", "refine", "discrete"]
 FOLDERS = [*(f"core/{family}" for family in FAMILIES), "clients/python/native"]
 FLAGS = ["-std=c23", "-D_GNU_SOURCE", "-I.", "-pthread", "-g0"]
 FLAGS += ["-fvisibility=hidden", "-ffp-contract=fast", "-fno-math-errno"]
+COMPILER_CHECK = "deploy/check-compiler.sh"
 ISAS = ["avx2", "avx512"] if platform.machine() == "x86_64" else []
 
 
@@ -33,6 +34,7 @@ class BuildLibrary(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         """Each *_kernels.c is compiled again for every instruction set."""
+        self.spawn(["sh", COMPILER_CHECK, *self.compiler.compiler_so])
         jobs = [(source, isa) for source in files("*_kernels.c") for isa in ISAS]
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             variants = [threads.submit(self.compile, *job) for job in jobs]
@@ -49,7 +51,11 @@ class WheelForAnyPython(bdist_wheel):
 
 setup(
     version=Path("core/base/version.h").read_text().split('"')[1],
-    ext_modules=[Extension("segd.libsegd", files("*.c"), depends=files("*.h") + files("*.flags"))],
+    ext_modules=[
+        Extension(
+            "segd.libsegd", files("*.c"), depends=[*files("*.h"), *files("*.flags"), COMPILER_CHECK]
+        )
+    ],
     cmdclass={"build_ext": BuildLibrary, "bdist_wheel": WheelForAnyPython},
     # Not `build`, where make keeps the programs.
     options={"build": {"build_base": "build/wheel"}},

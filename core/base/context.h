@@ -10,10 +10,6 @@
 #include "core/base/clock.h"
 #include "core/base/pool.h"
 
-#if !defined __clang__ && __GNUC__ < 16
-#error "segd needs GCC 16 or later. Name it with CC=gcc-16."
-#endif
-
 typedef enum [[nodiscard]] {
     SEG_OK,
     SEG_INVALID,   /* the input or an option is wrong */
