@@ -29,8 +29,7 @@ json_t *seg_json_number(double number);  /* an integer if whole, null if not fin
 json_t *seg_json_append(json_t *list, json_t *value);
 json_t *seg_json_with(json_t *object, const char *key, json_t *value);
 
-/* Sets `key`, taking over the reference to `value`, which may be nullptr from a failed allocation.
- */
+/* Sets `key`, taking over the reference to `value`, which is nullptr if allocation failed. */
 seg_status seg_json_set(seg_context *context, json_t *object, const char *key, json_t *value);
 
 #endif

@@ -144,8 +144,7 @@ static seg_status plan_training(seg_context *context, const seg_invocation *invo
     return SEG_OK;
 }
 
-/* For decoded images and the checkpoint, which it reads if there is one. `beside` may be nullptr.
- */
+/* For decoded images and the checkpoint, which it reads if there is one. `beside` is optional. */
 static seg_status arrange_storage(seg_context *context, const char *beside, seg_training *training)
 {
     const size_t memory = SEG_MIN(seg_available_memory() / MEMORY_PER_KEPT_BYTE,

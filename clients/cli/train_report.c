@@ -56,7 +56,7 @@ seg_status seg_write_training_report(seg_context *context, const seg_invocation 
     /* Only now that the model is there can another spelling of its path be known for one. */
     SEG_TRY(seg_check_report_path(context, invocation, path));
     validation_pass pass = {.model = model, .samples = &record->split.validation};
-    pass.count = SEG_MIN(pass.samples->count, REPORTED_PER_TUNED * record->scores.sample_count);
+    pass.count = SEG_MIN(pass.samples->count, REPORTED_PER_TUNED * record->scores.tuned_count);
     SEG_TRY(
         seg_assessment_create(context, model->classes, model->class_count, true, &pass.assessment));
     seg_batch batch = {"reporting", invocation->progress, assess_sample,

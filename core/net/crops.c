@@ -16,8 +16,10 @@ constexpr double rare_chance = 0.3; /* that all classes are equally likely to an
 constexpr double least_zoom = 0.7;
 constexpr double greatest_zoom = 1.65;
 constexpr double stretch = 1.12;
-constexpr double least_patch = 0.3; /* of the crop's side */
+/* Of the crop's side. */
+constexpr double least_patch = 0.3;
 constexpr double greatest_patch = 0.75;
+
 constexpr double relighting_chance = 0.85;
 constexpr double greatest_curve = 2;
 constexpr double greatest_gain = 1.35;

@@ -20,8 +20,7 @@ typedef struct {
     int steps;
     uint64_t seed;
     const seg_tensors *initial; /* optional: a net to fine-tune, with the same bands */
-    /* With `initial`: each class's number in that net, or -1 for a new one. nullptr if all are new.
-     */
+    /* With `initial`: each class's number in that net, or -1 if new; nullptr if all are new. */
     const int *initial_classes;
     bool keeps_scaling;        /* with `initial`: its band means and deviations suit these images */
     const seg_tensors *resume; /* optional: a checkpoint of a run with these same settings */

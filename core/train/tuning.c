@@ -77,6 +77,7 @@ seg_status seg_tune_model(seg_context *context, seg_model *model, const seg_samp
     SEG_TRY(copy_value(context, &model->options, &seg_option_bilateral_srgb, &least));
     SEG_TRY(copy_value(context, &model->options, &seg_option_bilateral_shading, &least));
     search.least = &least;
+    scores->tuned_count = set.all.sample_count;
     scores->sample_count = set.unseen.sample_count;
     SEG_TRY(score_unaries(context, model, &set.unseen, &scores->unaries));
 

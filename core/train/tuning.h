@@ -8,6 +8,7 @@
 
 typedef struct {
     size_t sample_count; /* that these were measured on */
+    size_t tuned_count;  /* with the training images that stood in */
     seg_set_score unaries, tuned;
 } seg_validation_scores;
 

@@ -41,16 +41,6 @@ static seg_status label_sample(seg_context *context, void *data, size_t index, s
                               nullptr);
 }
 
-static seg_status gather_sample(seg_context *context, const seg_model *model,
-                                const seg_sample *sample, tuning_sample *gathered)
-{
-    seg_options options;
-    SEG_TRY(seg_options_create(context, seg_segment_options, &options));
-    gathered->truth = sample->labels;
-    return seg_gather_evidence(context, model, &sample->image, &options, sample->name,
-                               &gathered->evidence);
-}
-
 static seg_status create_labeller(seg_context *context, const seg_model *model, size_t room,
                                   seg_labeller *labeller)
 {
@@ -70,57 +60,137 @@ static void append(seg_labeller *labeller, const tuning_sample *sample)
     list->samples[labeller->sample_count++] = *sample;
 }
 
-/* Goes to 0, 1/2, 1/4, 3/4 and so on of the samples: however early it stops, an even spread. It may
- * be called once for each sample, with a `turn` that starts at 0. */
-static seg_status load_next(seg_context *context, const seg_samples *samples, size_t *turn,
-                            seg_sample *sample)
+/* Some of the samples, in an order of which every start is an even spread. */
+typedef struct {
+    const seg_samples *samples;
+    size_t *indices;
+    size_t count;
+} spread;
+
+/* 0, 1/2, 1/4, 3/4 and so on of the power of two that holds `count`. */
+static size_t reverse_bits(size_t turn, size_t count)
 {
-    size_t index;
-    do {
-        index = 0;
-        for (size_t bit = 1; bit < samples->count; bit *= 2) {
-            index = index * 2 + ((*turn & bit) != 0);
+    size_t reversed = 0;
+    for (size_t bit = 1; bit < count; bit *= 2) {
+        reversed = reversed * 2 + ((turn & bit) != 0);
+    }
+    return reversed;
+}
+
+static bool has_label(const seg_labels *labels)
+{
+    for (size_t pixel = 0; pixel < (size_t)labels->width * labels->height; pixel++) {
+        if (labels->classes[pixel] != SEG_UNLABELLED) {
+            return true;
         }
-        ++*turn;
-    } while (index >= samples->count);
-    return samples->load(context, samples->data, index, sample);
+    }
+    return false;
+}
+
+/* Up to `most` labelled samples, as far as the budget of pixels goes. */
+static seg_status choose_spread(seg_context *context, const seg_samples *samples, size_t most,
+                                spread *chosen)
+{
+    *chosen = (spread){samples, seg_allocate_zeroed(context, most, sizeof *chosen->indices), 0};
+    if (!chosen->indices) {
+        return SEG_NO_MEMORY;
+    }
+    const size_t mark = seg_arena_used(context->arena);
+    size_t pixels = 0, visited = 0;
+    for (size_t turn = 0;
+         visited < samples->count && chosen->count < most && pixels < TUNING_PIXELS; turn++) {
+        const size_t index = reverse_bits(turn, samples->count);
+        if (index >= samples->count) {
+            continue;
+        }
+        visited++;
+        seg_sample sample;
+        SEG_TRY(samples->load(context, samples->data, index, &sample));
+        if (has_label(&sample.labels)) {
+            chosen->indices[chosen->count++] = index;
+            pixels += (size_t)sample.image.width * sample.image.height;
+        }
+        seg_arena_rewind(context->arena, mark);
+    }
+    return SEG_OK;
+}
+
+static seg_status load_chosen(seg_context *context, const spread *chosen, size_t place,
+                              seg_sample *sample)
+{
+    return chosen->samples->load(context, chosen->samples->data, chosen->indices[place], sample);
+}
+
+/* If most of `unseen` repeat a scene, the last repeats give way to as many `stand_ins`. */
+static seg_status replace_repeats(seg_context *context, const seg_model *model,
+                                  const seg_samples *training, spread *unseen, spread *stand_ins)
+{
+    seg_seen_scenes seen;
+    SEG_TRY(seg_seen_scenes_create(context, unseen->count, &seen));
+    bool *repeats = seg_allocate(context, unseen->count, sizeof *repeats);
+    if (!repeats) {
+        return SEG_NO_MEMORY;
+    }
+    const size_t mark = seg_arena_used(context->arena);
+    for (size_t place = 0; place < unseen->count; place++) {
+        seg_sample sample;
+        SEG_TRY(load_chosen(context, unseen, place, &sample));
+        SEG_TRY(seg_see_scene(context, model->index, &sample.image, &seen, &repeats[place]));
+        seg_arena_rewind(context->arena, mark);
+    }
+    if (2 * seen.count >= unseen->count) {
+        return SEG_OK;
+    }
+    SEG_TRY(choose_spread(context, training, unseen->count / 2, stand_ins));
+    const size_t repeats_to_keep = unseen->count - seen.count - stand_ins->count;
+    size_t kept = 0, repeated = 0;
+    for (size_t place = 0; place < unseen->count; place++) {
+        if (!repeats[place] || repeated++ < repeats_to_keep) {
+            unseen->indices[kept++] = unseen->indices[place];
+        }
+    }
+    unseen->count = kept;
+    return SEG_OK;
+}
+
+static seg_status gather_sample(seg_context *context, const seg_model *model, const spread *chosen,
+                                size_t place, tuning_sample *gathered)
+{
+    seg_sample sample;
+    SEG_TRY(load_chosen(context, chosen, place, &sample));
+    seg_options options;
+    SEG_TRY(seg_options_create(context, seg_segment_options, &options));
+    gathered->truth = sample.labels;
+    return seg_gather_evidence(context, model, &sample.image, &options, sample.name,
+                               &gathered->evidence);
 }
 
 seg_status seg_gather_tuning_set(seg_context *context, const seg_model *model,
                                  const seg_samples *validation, const seg_samples *training,
                                  const seg_progress *progress, seg_tuning_set *set)
 {
-    seg_seen_scenes seen;
-    SEG_TRY(seg_seen_scenes_create(context, validation->count, &seen));
-    SEG_TRY(create_labeller(context, model, validation->count, &set->all));
-    SEG_TRY(create_labeller(context, model, validation->count, &set->unseen));
-    size_t pixels = 0, validation_turn = 0, training_turn = 0;
-    for (size_t done = 1; done <= validation->count && pixels < TUNING_PIXELS; done++) {
-        seg_sample sample;
-        bool repeats = false;
-        SEG_TRY(load_next(context, validation, &validation_turn, &sample));
-        if (training) {
-            SEG_TRY(seg_see_scene(context, model->index, &sample.image, &seen, &repeats));
-        }
-        const size_t stand_ins = set->all.sample_count - set->unseen.sample_count;
-        const bool mostly_repeats = 2 * seen.count <= done;
-        const bool replaced = repeats && mostly_repeats &&
-                              stand_ins < SEG_MIN(set->unseen.sample_count, training->count);
-        if (replaced) {
-            SEG_TRY(load_next(context, training, &training_turn, &sample));
-        }
+    spread unseen, stand_ins = {};
+    SEG_TRY(choose_spread(context, validation, validation->count, &unseen));
+    unseen.count = SEG_MAX(unseen.count, 1); /* without any label, the first still sets the start */
+    if (training) {
+        SEG_TRY(replace_repeats(context, model, training, &unseen, &stand_ins));
+    }
+    const size_t total = unseen.count + stand_ins.count;
+    SEG_TRY(create_labeller(context, model, total, &set->all));
+    SEG_TRY(create_labeller(context, model, unseen.count, &set->unseen));
+    for (size_t place = 0; place < unseen.count; place++) {
         tuning_sample gathered;
-        SEG_TRY(gather_sample(context, model, &sample, &gathered));
+        SEG_TRY(gather_sample(context, model, &unseen, place, &gathered));
         append(&set->all, &gathered);
-        if (!replaced) {
-            append(&set->unseen, &gathered);
-        }
-        if (done == 1) {
+        append(&set->unseen, &gathered);
+        if (place == 0) {
             set->guide = gathered.evidence.guide;
         }
-        pixels += (size_t)sample.image.width * sample.image.height;
-        const size_t affordable = SEG_DIVIDE_UP(TUNING_PIXELS * done, pixels);
-        seg_report(progress, "predicting", done, SEG_MIN(affordable, validation->count), nullptr);
+        if (place < stand_ins.count) {
+            SEG_TRY(gather_sample(context, model, &stand_ins, place, &gathered));
+            append(&set->all, &gathered);
+        }
+        seg_report(progress, "predicting", set->all.sample_count, total, nullptr);
     }
     return SEG_OK;
 }

@@ -13,12 +13,10 @@ typedef struct {
     seg_operation *operation; /* its errors name the file */
     void *data;
     size_t count;
-    const char *
-        *faults; /* for each file, nullptr or its error; files that have one are passed over */
+    const char **faults; /* for each file, nullptr or the error for which it is passed over */
 } seg_batch;
 
-/* Runs in parallel. Allocates `faults` if it is nullptr. Fails only if cancelled or out of memory.
- */
+/* Runs in parallel. Allocates `faults` if need be. Fails only if cancelled or out of memory. */
 seg_status seg_run_batch(seg_context *context, seg_batch *batch);
 
 /* Writes each fault to `log`, and returns how many there are. */

@@ -15,7 +15,7 @@ from PIL import Image
 from safetensors import safe_open
 
 from tests.support.programs import ROOT, seg_command
-from tests.support.scenes import BUILDING, CLASSES, TREE, make_scene, write_scenes
+from tests.support.scenes import BUILDING, CLASSES, HEIGHT, TREE, WIDTH, make_scene, write_scenes
 
 QUICK = ("--unary", "textonboost", "--steps", 60)
 TWELVE_BIT_MODEL = ROOT / "tests" / "fixtures" / "textonboost-2.segm"
@@ -186,22 +186,30 @@ def test_a_bad_file_is_named_and_the_rest_are_trained_on(seg, unseen_scenes, tmp
     assert info(seg, out)["validation"]["source"] == "given"
 
 
-def test_one_clip_does_not_decide_the_options(seg, scenes, unseen_scenes, tmp_path):
-    clip = write_scenes(tmp_path, 8)
-    image, labels = make_scene(500)
-    labels[labels == TREE] = BUILDING  # here alone, what looks like a tree is ivy on a wall
-    for frame, name in enumerate(clip.names):
-        Image.fromarray(np.roll(image, frame % 2, axis=1)).save(clip.images / f"{name}.png")
-        Image.fromarray(np.roll(labels, frame % 2, axis=1)).save(clip.labels / f"{name}.png")
-    validation = "--val-images", clip.images, "--val-labels", clip.labels
-    out = tmp_path / "clip.segm"
+def test_training_images_stand_in_for_repeated_frames(seg, scenes, tmp_path):
+    clips = write_scenes(tmp_path, 16)
+    for frame, name in enumerate(clips.names):
+        image, labels = make_scene(500 + frame // 8)
+        if frame >= 8:  # the second clip scores lower, so the report shows whether it counts
+            labels[labels == TREE] = BUILDING
+        Image.fromarray(image).save(clips.images / f"{name}.png")
+        Image.fromarray(labels).save(clips.labels / f"{name}.png")
+    validation = "--val-images", clips.images, "--val-labels", clips.labels
+    out = tmp_path / "clips.segm"
     seg("train", *folders(scenes), *validation, *QUICK, "--out", out)
-    assert score(seg, out, unseen_scenes)["mean_iou"] > 85
     reported = info(seg, out)["validation"]
-    assert reported["images"] == 4
-    assert reported["tuned"]["accuracy"] == pytest.approx(
-        score(seg, out, clip)["accuracy"], abs=0.3
-    )
+    assert reported["images"] == 8
+    expected = score(seg, out, clips)["accuracy"]
+    assert reported["tuned"]["accuracy"] == pytest.approx(expected, abs=0.05)
+
+
+def test_distinct_validation_images_stay_unless_unlabelled(seg, scenes, tmp_path):
+    given = write_scenes(tmp_path, 8, first_seed=600)
+    Image.new("L", (WIDTH, HEIGHT), 255).save(given.labels / f"{given.names[0]}.png")
+    validation = "--val-images", given.images, "--val-labels", given.labels
+    out = tmp_path / "distinct.segm"
+    seg("train", *folders(scenes), *validation, *QUICK, "--trials", 1, "--out", out)
+    assert info(seg, out)["validation"]["images"] == 7
 
 
 def test_one_class_is_refused(seg, tmp_path):
