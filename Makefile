@@ -19,11 +19,16 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla -Wformat=2
 LANGUAGE := -std=c23 -D_GNU_SOURCE -I. --embed-dir=. -pthread \
 	-fvisibility=hidden -ffp-contract=fast -fno-math-errno
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(WERROR),-Werror) $(SANITIZER) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(WERROR),-Werror) $(SANITIZER) $(LATE) \
+	$(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 LIBRARIES := -ljansson -lpng -ljpeg -lwebp -lwebpdemux -lexif -lisal -lm
 # seg loads the last two when it needs them (core/base/late.h). The daemon has them from its start.
 SERVER_LIBRARIES := -lmicrohttpd -lgnutls -Wl,--push-state,--no-as-needed -ltiff -ldnnl -Wl,--pop-state
+soname = $(shell objdump -p $$($(CC) -print-file-name=$(1).so) | awk '/SONAME/ {print $$2}')
+SONAMES = -DSEG_LIBTIFF='"$(call soname,libtiff)"' -DSEG_ONEDNN='"$(call soname,libdnnl)"'
+$(BUILD)/proto/images/tiff_%.o: LATE = $(SONAMES)
+$(BUILD)/core/net/onednn.o: LATE = $(SONAMES)
 
 # Each *_kernels.c is compiled again for every instruction set: see core/simd/dispatch.h.
 # The compiler may not be installed yet.

@@ -45,7 +45,8 @@ lint: lint-c lint-scripts
 lint-c: | build/packages/build build/packages/lint
 	clang-format-22 --dry-run --Werror $(FILES)
 	@printf '%s\n' $(filter %.c,$(FILES)) | \
-		xargs -P $(shell nproc) -I {} clang-tidy-22 --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
+		xargs -P $(shell nproc) -I {} clang-tidy-22 --quiet {} -- \
+		$(LANGUAGE) $(SONAMES) -fno-caret-diagnostics
 
 lint-scripts: $(VENV)/test.installed | build/packages/lint
 	$(VENV)/bin/ruff format --check .

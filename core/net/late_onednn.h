@@ -1,4 +1,4 @@
-/* oneDNN 2 or 3, loaded at its first use. */
+/* oneDNN 2 or 3, loaded at its first use. The Makefile finds its name, SEG_ONEDNN. */
 #ifndef SEG_NET_LATE_ONEDNN_H
 #define SEG_NET_LATE_ONEDNN_H
 
@@ -11,7 +11,6 @@
 void omp_set_num_threads(int threads);
 
 #if DNNL_VERSION_MAJOR >= 3
-#define SEG_ONEDNN "libdnnl.so.3"
 #define dnnl_convolution_backward_data_primitive_desc_create                                       \
     SEG_LATE(SEG_ONEDNN, dnnl_convolution_backward_data_primitive_desc_create)
 #define dnnl_convolution_backward_weights_primitive_desc_create                                    \
@@ -21,7 +20,6 @@ void omp_set_num_threads(int threads);
 #define dnnl_memory_desc_create_with_tag SEG_LATE(SEG_ONEDNN, dnnl_memory_desc_create_with_tag)
 #define dnnl_memory_desc_destroy SEG_LATE(SEG_ONEDNN, dnnl_memory_desc_destroy)
 #else
-#define SEG_ONEDNN "libdnnl.so.2"
 #define dnnl_dilated_convolution_backward_data_desc_init                                           \
     SEG_LATE(SEG_ONEDNN, dnnl_dilated_convolution_backward_data_desc_init)
 #define dnnl_dilated_convolution_backward_weights_desc_init                                        \

@@ -1,12 +1,10 @@
-/* libtiff, loaded at its first use. */
+/* libtiff, loaded at its first use. The Makefile finds its name, SEG_LIBTIFF. */
 #ifndef SEG_IMAGES_LATE_LIBTIFF_H
 #define SEG_IMAGES_LATE_LIBTIFF_H
 
 #include <tiffio.h>
 
 #include "core/base/late.h"
-
-#define SEG_LIBTIFF "libtiff.so.6"
 
 #define TIFFClientOpenExt SEG_LATE(SEG_LIBTIFF, TIFFClientOpenExt)
 #define TIFFClose SEG_LATE(SEG_LIBTIFF, TIFFClose)
