@@ -15,14 +15,19 @@ unit-%: $(BUILD)/tests/unit/test_%
 	@$<
 
 # The Python tools, from tests/requirements/NAME.txt.
+PIP_INSTALL = flock $(VENV) $(VENV)/bin/pip install --quiet --disable-pip-version-check
 $(VENV)/bin/pip: | build/packages/test
 	python3 -m venv $(VENV)
 $(VENV)/%.installed: tests/requirements/%.txt | $(VENV)/bin/pip
-	flock $(VENV) $(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(PIP_INSTALL) -r $<
+	@touch $@
+# The Cython that pydensecrf pins, and the C++ that it ships, fail from Python 3.13 on.
+$(VENV)/peer.installed: tests/requirements/peer.txt $(VENV)/test.installed
+	CYTHON_FORCE_REGEN=1 $(PIP_INSTALL) --no-build-isolation -r $<
 	@touch $@
 
 PAGE_TESTS := tests/e2e/test_page.py
-e2e: $(PROGRAMS) $(VENV)/test.installed
+e2e: $(PROGRAMS) $(VENV)/peer.installed
 	SEGD_BUILD=$(BUILD) $(VENV)/bin/pytest $(or $(TESTS),tests/e2e --ignore $(PAGE_TESTS))
 
 test: unit e2e
@@ -32,7 +37,7 @@ test-page: $(VENV)/browser.installed | build/packages/browser
 	$(MAKE) e2e TESTS=$(PAGE_TESTS)
 
 BENCH ?= $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
-bench: $(PROGRAMS) $(VENV)/test.installed $(VENV)/bench.installed
+bench: $(PROGRAMS) $(VENV)/peer.installed $(VENV)/bench.installed
 	@failed=0; for name in $(BENCH); do \
 		SEGD_BUILD=$(BUILD) $(VENV)/bin/python -m tests.bench.bench_$$name || failed=1; \
 	done; exit $$failed
