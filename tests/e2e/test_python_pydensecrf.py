@@ -44,7 +44,7 @@ def test_compatibilities(compat):
 
 @pytest.mark.parametrize("name", densecrf.NormalizationType.__members__)
 def test_normalizations(name):
-    assert getattr(densecrf, name) == getattr(pydensecrf.densecrf, name)
+    assert getattr(densecrf, name) == pydensecrf.densecrf.NormalizationType[name]
     options = {
         "compat": 0.005 if name == "NO_NORMALIZATION" else 1,
         "kernel": densecrf.FULL_KERNEL,
