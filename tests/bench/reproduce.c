@@ -1,6 +1,6 @@
 /* reproduce SETUP, which reproduce.py drives.
  * Gathers a model's evidence once, and then answers each line of JSON on standard input, a row of a
- * table: it tunes the row's options on validation images and scores them on the test images. It
+ * table: it tunes the row's options as training does, and scores them on the test images. It
  * keeps to one thread and reports that thread's CPU time, which a busy machine hardly changes. */
 #include <stdio.h>
 #include <stdlib.h>
