@@ -69,12 +69,13 @@ static inline float seg_least_lane(seg_floats lanes)
 {
 #if SEG_LANES == 16
     return _mm512_reduce_min_ps(lanes);
+#elif SEG_LANES == 8
+    __m128 least = _mm_min_ps(_mm256_castps256_ps128(lanes), _mm256_extractf128_ps(lanes, 1));
+    least = _mm_min_ps(least, _mm_movehl_ps(least, least));
+    return _mm_min_ss(least, _mm_movehdup_ps(least))[0];
 #else
-#pragma GCC unroll 4
-    for (int half = SEG_LANES / 2; half > 0; half /= 2) {
-        lanes = seg_minimum(lanes, seg_permute(lanes, seg_lane_numbers() ^ half));
-    }
-    return lanes[0];
+    lanes = seg_minimum(lanes, __builtin_shufflevector(lanes, lanes, 2, 3, 0, 1));
+    return seg_minimum(lanes, __builtin_shufflevector(lanes, lanes, 1, 0, 3, 2))[0];
 #endif
 }
 
