@@ -17,7 +17,7 @@ CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g1
 KERNEL_FLAGS := $(if $(SANITIZE),,-O3)
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla -Wformat=2
 LANGUAGE := -std=c23 -D_GNU_SOURCE -I. --embed-dir=. -pthread \
-	-fvisibility=hidden -ffp-contract=fast -fno-math-errno
+	-fvisibility=hidden -ffp-contract=fast -fno-math-errno -fno-trapping-math
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(WERROR),-Werror) $(SANITIZER) $(LATE) \
 	$(CPPFLAGS) $(CFLAGS) -MMD -MP

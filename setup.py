@@ -12,7 +12,7 @@ from setuptools.command.build_ext import build_ext
 FAMILIES = ["base", "simd", "image", "crf", "refine", "discrete"]
 FOLDERS = [*(f"core/{family}" for family in FAMILIES), "clients/python/native"]
 FLAGS = ["-std=c23", "-D_GNU_SOURCE", "-I.", "-pthread", "-g0"]
-FLAGS += ["-fvisibility=hidden", "-ffp-contract=fast", "-fno-math-errno"]
+FLAGS += ["-fvisibility=hidden", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math"]
 COMPILER_CHECK = "deploy/check-compiler.sh"
 ISAS = ["avx2", "avx512"] if platform.machine() == "x86_64" else []
 

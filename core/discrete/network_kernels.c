@@ -148,8 +148,9 @@ static void diffuse(seg_maxflow *network)
     }
 }
 
-SEG_SPECIALISED void mark_active(const seg_maxflow *network, int degree, uint8_t *restrict marks)
+SEG_SPECIALISED void mark_active(const seg_maxflow *shared, int degree, uint8_t *restrict marks)
 {
+    const seg_maxflow copy = *shared, *network = &copy; /* which marks cannot alias */
     const ptrdiff_t count = (ptrdiff_t)network->graph.node_count;
     const int64_t *levels = network->levels;
     for (ptrdiff_t node = 0; node < count; node++) {

@@ -14,10 +14,14 @@ static void read_channel(const seg_texture_maps *maps, int texton_count, int cha
                count);
         return;
     }
+    const uint8_t *sites[SEG_SITES_PER_CELL];
+    for (int site = 0; site < SEG_SITES_PER_CELL; site++) {
+        sites[site] = seg_map_row(maps, site, y) + first;
+    }
     for (int x = 0; x < count; x++) {
         uint8_t matches = 0;
         for (int site = 0; site < SEG_SITES_PER_CELL; site++) {
-            matches += (seg_map_row(maps, site, y) + first)[x] == (uint8_t)channel;
+            matches += sites[site][x] == (uint8_t)channel;
         }
         values[x] = matches;
     }
