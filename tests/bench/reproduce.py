@@ -1,6 +1,6 @@
 """The experiment of Vineet et al. 2012: its Table 1, and the ablations of its Table 2.
 
-Each row is tuned on the images that `seg train` tunes on, and is then scored once on the test images.
+Each row is tuned as `seg train` tunes, and is then scored once on the test images.
 """
 
 import argparse
