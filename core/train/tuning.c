@@ -83,5 +83,9 @@ seg_status seg_tune_model(seg_context *context, seg_model *model, const seg_samp
 
     seg_search_result result;
     SEG_TRY(seg_search_options(context, &search, &model->options, &result));
-    return score_options(context, &set.unseen, &model->options, &scores->tuned);
+    if (scores->tuned_count > scores->sample_count) { /* the search's score has training images */
+        return score_options(context, &set.unseen, &model->options, &scores->tuned);
+    }
+    scores->tuned = result.best;
+    return SEG_OK;
 }

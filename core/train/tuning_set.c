@@ -5,6 +5,7 @@
 
 #include "core/base/numbers.h"
 #include "core/segment/segment.h"
+#include "core/train/windows.h"
 
 enum { TUNING_PIXELS = 10 * 1000 * 1000 };
 
@@ -77,16 +78,6 @@ static size_t reverse_bits(size_t turn, size_t count)
     return reversed;
 }
 
-static bool has_label(const seg_labels *labels)
-{
-    for (size_t pixel = 0; pixel < (size_t)labels->width * labels->height; pixel++) {
-        if (labels->classes[pixel] != SEG_UNLABELLED) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Up to `most` labelled samples, as far as the budget of pixels goes. */
 static seg_status choose_spread(seg_context *context, const seg_samples *samples, size_t most,
                                 spread *chosen)
@@ -106,7 +97,8 @@ static seg_status choose_spread(seg_context *context, const seg_samples *samples
         visited++;
         seg_sample sample;
         SEG_TRY(samples->load(context, samples->data, index, &sample));
-        if (has_label(&sample.labels)) {
+        const seg_box whole = {0, 0, sample.labels.width, sample.labels.height};
+        if (seg_has_labels(&sample.labels, whole)) {
             chosen->indices[chosen->count++] = index;
             pixels += (size_t)sample.image.width * sample.image.height;
         }

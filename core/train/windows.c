@@ -1,7 +1,6 @@
 #include "core/train/windows.h"
 
 #include "core/base/numbers.h"
-#include "core/image/box.h"
 
 typedef struct {
     size_t source;
@@ -16,7 +15,7 @@ typedef struct {
     size_t count;
 } window_set;
 
-static bool has_labels(const seg_labels *labels, seg_box box)
+bool seg_has_labels(const seg_labels *labels, seg_box box)
 {
     for (int y = box.top; y < box.bottom; y++) {
         for (int x = box.left; x < box.right; x++) {
@@ -43,7 +42,7 @@ static void list_windows_of(window_set *set, size_t source, const seg_labels *la
         const int column = place % columns, row = place / columns;
         const seg_box box = {edge(column, columns, width), edge(row, rows, height),
                              edge(column + 1, columns, width), edge(row + 1, rows, height)};
-        if (set->count == 0 || !large || has_labels(labels, box)) {
+        if (set->count == 0 || !large || seg_has_labels(labels, box)) {
             if (set->windows) {
                 set->windows[set->count] = (window){source, box};
             }
